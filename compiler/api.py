@@ -1,0 +1,127 @@
+"""The Python API. The commands are thin shells over it."""
+
+import os
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .diagnostics import Diagnostic, Source, failure
+from .files import make_folder, read_bytes, replacing, write_text
+from .pipeline import Compilation, Job, compile_job, open_source
+from .plan import Plan
+from .plan.document import json_text, read_plan
+from .progress import Progress
+from .syntax.builder import quote
+from .views.text import Shown
+
+if TYPE_CHECKING:
+    from .data.dataset import Dataset
+    from .store.run import Run
+
+PathLike = str | os.PathLike[str]
+
+
+def compile(spec: PathLike, data: PathLike | None = None, set: Mapping[str, object] | None = None) -> "CompiledPlan":
+    """Compiles a spec, given as a path or as text, or opens a plan.json. A mistake raises `MlpError`.
+
+    `data` replaces the spec's source. `set` replaces settings and `let` values, as in {"train.epochs": 3}.
+    """
+    overrides = {name: _as_spec_text(value) for name, value in (set or {}).items()}
+    source = None if data is None else os.fspath(data)
+    if isinstance(spec, str) and ("\n" in spec or ("{" in spec and "=" in spec)):
+        job = Job(Source("<spec>", spec.removeprefix("\ufeff")), Path.cwd(), overrides, source)
+    elif Path(spec).suffix.lower() == ".json":
+        plan = read_plan(read_bytes(Path(spec)), spec)
+        if not overrides and source is None:
+            return CompiledPlan(plan, None)
+        text = plan.spec
+        job = Job(
+            Source(text.file, text.text), Path(text.folder), text.overrides | overrides, source or plan.data.source
+        )
+    else:
+        job = Job.of_file(Path(spec), overrides, source)
+    compilation = compile_job(job)
+    return CompiledPlan(compilation.checked_plan(), compilation)
+
+
+def _as_spec_text(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(quote(item) if isinstance(item, str) else _as_spec_text(item) for item in value)}]"
+    return str(value).lower() if value is None or isinstance(value, bool) else str(value)
+
+
+class CompiledPlan:
+    """A plan, with the data that it was bound to."""
+
+    def __init__(self, plan: Plan, compilation: Compilation | None) -> None:
+        self.plan = plan
+        self.compilation = compilation
+        self.dataset = compilation.dataset if compilation else None
+
+    @property
+    def parameters(self) -> int:
+        return self.plan.model.parameters
+
+    @property
+    def warnings(self) -> list[Diagnostic]:
+        return self.compilation.diagnostics if self.compilation else []
+
+    def to_json(self) -> str:
+        return json_text(self.plan)
+
+    def summary(self) -> Shown:
+        """The network, its data and its training, as text."""
+        from .views.summary import summarize
+
+        return Shown.of(summarize(self.plan, self.dataset))
+
+    def keras_model(self) -> Any:
+        """The untrained Keras model, compiled with the spec's loss and optimizer."""
+        from .backend.network import Network, make_optimizer
+
+        network = Network(self.plan, self.dataset.fitted.targets if self.dataset else {})
+        optimizer = make_optimizer(self.plan)
+        optimizer.build(network.model.trainable_weights)
+        return network.compile(optimizer)
+
+    def write(self, out: PathLike) -> None:
+        """Writes plan.json and the untrained model.keras."""
+        folder = Path(out)
+        if (folder / "run.json").exists():
+            raise failure("run-exists", folder, "this folder holds a run, and a run is never overwritten")
+        make_folder(folder)
+        write_text(folder / "plan.json", self.to_json())
+        with replacing(folder / "model.keras") as partial:
+            self.keras_model().save(partial)
+
+    def run(self, out: PathLike | None = None, quiet: bool = False) -> "Run":
+        """Trains, evaluates and writes a run folder: `out`, or a new one under runs/."""
+        from .views.progress import terminal_progress
+
+        with terminal_progress(sys.stderr, quiet) as progress:
+            plan, dataset = self.with_data(progress)
+            progress.stage("loading TensorFlow")
+            from .runner.execute import execute
+
+            return execute(plan, dataset, None if out is None else Path(out), progress)
+
+    def with_data(self, progress: Progress) -> "tuple[Plan, Dataset]":
+        """Loads what compiling did not need: a named set, or the data of a stored plan."""
+        if self.plan.data.source is None:
+            hint = "set `source` in data { }, or pass --data PATH"
+            raise failure("needs-data", self.plan.spec.file, "this spec has no data to train on", hint)
+        if self.dataset:
+            return self.plan, self.dataset
+        progress.stage(f"loading {Path(self.plan.data.source).name}")
+        if self.compilation:
+            loaded = compile_job(self.compilation.job, download=True)
+            plan = loaded.checked_plan()
+            assert loaded.dataset is not None
+            return plan, loaded.dataset
+        from .data.dataset import prepare_for_plan
+
+        return prepare_for_plan(self.plan, open_source(self.plan.data))
+
+    def __repr__(self) -> str:
+        return self.summary()

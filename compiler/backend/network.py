@@ -1,0 +1,122 @@
+"""Plan to Keras layers, and the plain Functional model that users keep."""
+
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial, reduce
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from .. import catalogue
+from ..data.targets import TargetScale
+from ..plan import Construct, OutputPlan, Plan
+from ..plan.keras_calls import KerasCall, keras_call, layer_calls, optimizer_call
+
+Tensor = Any
+SparseDense = Callable[[Any, Tensor], Tensor]
+
+
+def make(call: KerasCall) -> Any:
+    arguments = {name: make(it) if isinstance(it, KerasCall) else it for name, it in call.arguments.items()}
+    maker = reduce(getattr, call.path.split("."), keras)
+    return partial(maker, **arguments) if call.path.startswith("activations.") else maker(**arguments)
+
+
+def make_optimizer(plan: Plan) -> Any:
+    """With no data, a schedule's length is unknown, and an epoch counts as one step."""
+    call = optimizer_call(plan.train.optimizer)
+    schedule = plan.train.optimizer["learning_rate"]
+    if isinstance(schedule, Construct) and (length := catalogue.entry("schedule", schedule.name).trait("length")):
+        call = call.given(
+            learning_rate=call.arguments["learning_rate"].given(**{length: schedule[length] or plan.train.epochs})
+        )
+    return make(call)
+
+
+def make_loss(output: OutputPlan) -> Any:
+    return make(keras_call("loss", output.loss))
+
+
+class Network:
+    """The layers of every member. The model that users keep and the one that trains share them."""
+
+    def __init__(self, plan: Plan, scales: Mapping[str, TargetScale]) -> None:
+        self.plan = plan
+        # Keras walks the graph by recursion.
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), 1000 + 12 * len(plan.model.layers)))
+        keras.utils.set_random_seed(plan.train.seed)
+        self._members = [self._make_layers(member) for member in range(plan.train.members)]
+        self.model = self._functional(scales)
+
+    def _make_layers(self, member: int) -> dict[str, list[Any]]:
+        index_counts = {declared.keras_name: declared.index_count for declared in self.plan.model.inputs}
+        prefix = f"member{member + 1}__" if self.plan.train.members > 1 else ""
+        layers = {}
+        for layer in self.plan.model.layers:
+            calls = layer_calls(layer.layer, index_counts.get(layer.inputs[0]))
+            # The plan's names have no double underscore, so these cannot clash with them.
+            names = [f"{layer.keras_name}__{position}" for position in range(1, len(calls))] + [layer.keras_name]
+            layers[layer.keras_name] = [
+                make(call.given(name=prefix + name) if call.path.startswith("layers.") else call)
+                for call, name in zip(calls, names, strict=True)
+            ]
+        return layers
+
+    def forward(self, inputs: Sequence[Tensor], sparse_dense: SparseDense | None = None) -> list[list[Tensor]]:
+        """For each output, what each member gives."""
+        by_member = [self._forward(layers, inputs, sparse_dense) for layers in self._members]
+        return [[tensors[output.layer] for tensors in by_member] for output in self.plan.model.outputs]
+
+    def _forward(
+        self, layers: dict[str, list[Any]], inputs: Sequence[Tensor], sparse_dense: SparseDense | None
+    ) -> dict[str, Tensor]:
+        tensors = {declared.keras_name: it for declared, it in zip(self.plan.model.inputs, inputs, strict=True)}
+        for layer in self.plan.model.layers:
+            first, *rest = layers[layer.keras_name]
+            sources = [tensors[name] for name in layer.inputs]
+            if sparse_dense and layer.layer.name == "dense" and isinstance(sources[0], tf.SparseTensor):
+                tensor = sparse_dense(first, sources[0])
+            else:
+                sources = [densified(source) for source in sources]
+                tensor = first(sources if len(sources) > 1 else sources[0])
+            tensors[layer.keras_name] = reduce(lambda value, part: part(value), rest, tensor)
+        return tensors
+
+    def _functional(self, scales: Mapping[str, TargetScale]) -> Any:
+        model = self.plan.model
+        inputs = [keras.Input((declared.width,), name=declared.keras_name) for declared in model.inputs]
+        outputs = [
+            self._finished(output, members, scales.get(output.name))
+            for output, members in zip(model.outputs, self.forward(inputs), strict=True)
+        ]
+        name = self.plan.name if self.plan.name.isascii() and self.plan.name.isidentifier() else "model"
+        return keras.Model(
+            inputs if len(inputs) > 1 else inputs[0], outputs if len(outputs) > 1 else outputs[0], name=name
+        )
+
+    def _finished(self, output: OutputPlan, members: list[Tensor], scale: TargetScale | None) -> Tensor:
+        """The members' average, in the user's units, under the output's name."""
+        steps: list[Callable[..., Any]] = [keras.layers.Average] if len(members) > 1 else []
+        if scale:
+            steps.append(partial(keras.layers.Rescaling, scale.spread, scale.centre))
+        if scale and scale.log:
+            steps += [partial(keras.layers.Activation, "exponential"), partial(keras.layers.Rescaling, 1.0, -1.0)]
+        if not steps and members[0]._keras_history.operation.name != output.keras_name:
+            steps.append(keras.layers.Identity)
+        tensor = members if len(members) > 1 else members[0]
+        for remaining, step in zip(range(len(steps) - 1, -1, -1), steps, strict=True):
+            tensor = step(name=f"{output.keras_name}__last{remaining}" if remaining else output.keras_name)(tensor)
+        return tensor
+
+    def compile(self, optimizer: Any) -> Any:
+        """The plain model, ready for `model.fit`."""
+        outputs = self.plan.model.outputs
+        losses = [make_loss(output) for output in outputs]
+        weights = [output.weight for output in outputs]
+        self.model.compile(optimizer, losses if len(losses) > 1 else losses[0], weights if weights != [1] else None)
+        return self.model
+
+
+def densified(tensor: Tensor) -> Tensor:
+    return tf.sparse.to_dense(tensor, validate_indices=False) if isinstance(tensor, tf.SparseTensor) else tensor

@@ -1,0 +1,77 @@
+"""The Keras model whose own `train_step` the fused loop calls."""
+
+from types import SimpleNamespace
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from .network import Network, Tensor, make_loss, make_optimizer
+
+
+class Trainee(keras.Model):  # type: ignore[misc]
+    """It shares the plain model's layers, and has an output and a loss for each member, on scaled targets.
+
+    A step returns its losses and predictions in place of Keras's metrics: NumPy scores those afterwards,
+    in the user's units and outside the loop.
+    """
+
+    def __init__(self, network: Network) -> None:
+        super().__init__(name="trainee")
+        plan = network.plan
+        self.plain = network.model
+        self._network = network
+        self._members = plan.train.members
+        # A plain object, because Keras would track a tensor that is set on the model itself.
+        self._step = SimpleNamespace(loss=None)
+        self._output_losses = tuple(make_loss(output) for output in plan.model.outputs)
+        self.built = True
+        losses = self.for_each_member(list(self._output_losses))
+        weights = self.for_each_member([output.weight for output in plan.model.outputs])
+        self.compile(make_optimizer(plan), losses, None if set(weights) == {1} else weights, jit_compile=False)
+        self.optimizer.build(self.trainable_weights)
+
+    def for_each_member(self, by_output: list[Any]) -> list[Any]:
+        return [value for value in by_output for _ in range(self._members)]
+
+    def call(self, inputs: list[Tensor], training: bool = False) -> list[Tensor]:
+        return [tensor for members in self._network.forward(inputs, self._sparse_dense) for tensor in members]
+
+    def _sparse_dense(self, layer: Any, inputs: Tensor) -> Tensor:
+        """What the Dense layer computes, by a product five times as fast as Keras's own for sparse rows."""
+        outputs = tf.sparse.sparse_dense_matmul(inputs, layer.kernel.value)
+        outputs = layer.activation(outputs + layer.bias if layer.use_bias else outputs)
+        if layer.activity_regularizer:
+            self.add_loss(layer.activity_regularizer(outputs) / tf.cast(tf.shape(outputs)[0], tf.float32))
+        return outputs
+
+    def compute_loss(
+        self, x: Any = None, y: Any = None, y_pred: Any = None, sample_weight: Any = None, training: bool = True
+    ) -> Tensor:
+        loss = super().compute_loss(x, y, y_pred, sample_weight, training)
+        self._step.loss = loss
+        return loss
+
+    def compute_metrics(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> tuple[Tensor, list[Tensor]]:
+        """The mean loss of a member, then each output's if there are several; and the averaged predictions."""
+        members = self._members
+        losses = [self._step.loss / members]
+        for index, loss in enumerate(self._output_losses if len(self._output_losses) > 1 else ()):
+            own = range(index * members, (index + 1) * members)
+            losses.append(tf.add_n([loss(y[at], y_pred[at], sample_weight[at]) for at in own]) / members)
+        return tf.stack(losses), self._averaged(y_pred)
+
+    def score_step(self, x: list[Tensor], y: list[Tensor], sample_weight: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
+        """Like `test_step`, but an ensemble's loss is that of its average."""
+        y_pred = self(x, training=False)
+        if self._members > 1:
+            y_pred = self.for_each_member(self._averaged(y_pred))
+        self.compute_loss(x, y, y_pred, sample_weight, training=False)
+        return self.compute_metrics(x, y, y_pred, sample_weight)
+
+    def _averaged(self, y_pred: list[Tensor]) -> list[Tensor]:
+        if self._members == 1:
+            return y_pred
+        return [
+            tf.add_n(y_pred[at : at + self._members]) / self._members for at in range(0, len(y_pred), self._members)
+        ]

@@ -1,0 +1,89 @@
+"""What all commands share: options, output and exit status."""
+
+import functools
+import sys
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+from ..diagnostics import Diagnostic, MlpError
+
+app = typer.Typer(
+    help="Compile and train small neural networks from .mlp specs.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+DataOption = Annotated[str | None, typer.Option("--data", metavar="PATH", help="Replace the spec's source.")]
+SetOption = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="Replace a setting (train.epochs=3) or a let (width=64)."),
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+QuietOption = Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress.")]
+
+
+def command(name: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Registers a command that ends with status 1 on a problem, and 130 on Ctrl-C."""
+
+    def register(function: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(function)
+        def guarded(**options: Any) -> None:
+            try:
+                function(**options)
+            except MlpError as error:
+                report(error.diagnostics)
+                if options.get("as_json"):
+                    print_json([found.to_json() for found in error.diagnostics])
+                raise typer.Exit(1) from None
+            except MemoryError:
+                print("error: this machine ran out of memory", file=sys.stderr)
+                raise typer.Exit(1) from None
+            except KeyboardInterrupt as interrupt:
+                print(f"\n{str(interrupt) or 'interrupted'}", file=sys.stderr)
+                raise typer.Exit(130) from None
+
+        return app.command(name)(guarded)
+
+    return register
+
+
+def overrides(assignments: list[str] | None) -> dict[str, str]:
+    pairs = [assignment.partition("=") for assignment in assignments or []]
+    for name, sign, value in pairs:
+        if not (name and sign and value):
+            raise typer.BadParameter(f"expected NAME=VALUE, found {name + sign + value!r}", param_hint="--set")
+    return {name.strip(): value.strip(" ") for name, _, value in pairs}
+
+
+def report(diagnostics: list[Diagnostic]) -> None:
+    if diagnostics:
+        from ..views.diagnostics import render_all
+        from ..views.text import show
+
+        show(render_all(diagnostics), sys.stderr)
+
+
+def print_json(document: object) -> None:
+    from ..plan.document import json_text
+
+    print(json_text(document), end="")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"mlpspec {version('mlpspec')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass

@@ -1,0 +1,74 @@
+"""Commands that work on specs."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..diagnostics import Diagnostic, MlpError
+from ..wording import plural
+from .shell import DataOption, JsonOption, QuietOption, SetOption, command, overrides, print_json, report
+
+SpecsArgument = Annotated[list[Path], typer.Argument(metavar="SPEC...", show_default=False)]
+
+
+@command("check")
+def check(
+    specs: SpecsArgument,
+    data: DataOption = None,
+    set_: SetOption = None,
+    as_json: JsonOption = False,
+    quiet: QuietOption = False,
+) -> None:
+    """Find every mistake in specs, those that need the data too."""
+    from ..pipeline import Job, compile_job
+
+    found: list[Diagnostic] = []
+    for path in specs:
+        try:
+            found += compile_job(Job.of_file(path, overrides(set_), data)).diagnostics
+        except MlpError as error:
+            found += error.diagnostics
+    errors = sum(it.severity == "error" for it in found)
+    if as_json:
+        print_json([it.to_json() for it in found])
+    else:
+        report(found)
+        counts = [plural(count, noun) for count, noun in ((errors, "error"), (len(found) - errors, "warning")) if count]
+        if not quiet:
+            print(f"{plural(len(specs), 'spec')} checked: {', '.join(counts) or 'no problems'}")
+    raise typer.Exit(1 if errors else 0)
+
+
+@command("compile")
+def compile_(
+    spec: Annotated[Path, typer.Argument(metavar="SPEC", show_default=False)],
+    keras: Annotated[bool, typer.Option("--keras", help="Also build the model and print Keras's summary.")] = False,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write plan.json and the untrained model.keras.")
+    ] = None,
+    data: DataOption = None,
+    set_: SetOption = None,
+    as_json: JsonOption = False,
+    quiet: QuietOption = False,
+) -> None:
+    """Show a spec's layers, shapes, parameters, data and training plan."""
+    from .. import api
+    from ..views.summary import summarize
+    from ..views.text import show
+
+    compiled = api.compile(spec, data, overrides(set_))
+    report(compiled.warnings)
+    if out:
+        compiled.write(out)
+    if as_json:
+        print_json(compiled.plan)
+    else:
+        show(summarize(compiled.plan, compiled.dataset), sys.stdout)
+    if keras:
+        compiled.keras_model().summary(
+            print_fn=lambda text: print(f"\n{text}", file=sys.stderr if as_json else sys.stdout)
+        )
+    if out and not quiet:
+        print(f"\nSaved in {out}", file=sys.stderr)

@@ -1,0 +1,139 @@
+"""Reads a table's columns as numbers, categories, text, dates or vectors, each at most once."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from ..diagnostics import failure
+from ..plan import ColumnType
+from ..plan.names import label_key
+from ..wording import plural, shorten
+from .dates import parse_dates
+from .numbers import is_marker, parse_numbers
+from .table import Indices, Table, take
+from .tokens import tokenize
+
+
+class Cells:
+    def __init__(self, table: Table, day_first: dict[str, bool] | None = None) -> None:
+        self.table = table
+        self.day_first = {} if day_first is None else day_first
+        self._typed: dict[tuple[str, ColumnType], pl.Series] = {}
+        self._parsed: dict[str, tuple[pl.Series, pl.Series]] = {}
+        self._raw: dict[str, pl.Series] = {}
+
+    def all_rows(self) -> "Rows":
+        return Rows(self, np.arange(len(self.table)))
+
+    def raw(self, name: str) -> pl.Series:
+        """The cells, with null for the spellings that the `missing` setting lists."""
+        if name not in self._raw:
+            cells = self.table.columns[name]
+            if cells.dtype.is_nested():
+                cells = self._as_vectors(name, cells)
+            elif not (cells.dtype.is_numeric() or cells.dtype.is_temporal()) or cells.dtype == pl.Time:
+                cells = cells.cast(pl.String, strict=False)
+            elif cells.dtype == pl.Duration:
+                cells = cells.dt.total_seconds()
+            if self.table.reading.missing and not cells.dtype.is_nested():
+                keys = _label_keys(cells)
+                cells = cells.clone().scatter(
+                    keys.is_in([*map(label_key, self.table.reading.missing)]).arg_true(), None
+                )
+            self._raw[name] = cells
+        return self._raw[name]
+
+    def typed(self, name: str, kind: ColumnType) -> pl.Series:
+        if (name, kind) not in self._typed:
+            if self.raw(name).dtype.is_nested() != (kind == "vector"):
+                holds = "single values, not vectors" if kind == "vector" else "vectors, not single values"
+                raise failure("column-type", self.table.files[0], f"column `{shorten(name)}` holds {holds}")
+            read = {"number": self._numbers, "category": self._categories, "date": self._dates, "text": self._tokens}
+            self._typed[name, kind] = read.get(kind, self.raw)(name)
+        return self._typed[name, kind]
+
+    def _as_vectors(self, name: str, cells: pl.Series) -> pl.Series:
+        if isinstance(cells.dtype, pl.List) and cells.dtype.inner.is_numeric():
+            lengths = cells.list.len()
+            width = int(lengths.drop_nulls().first() or 0)  # type: ignore[arg-type]
+            if len(uneven := (lengths != width).arg_true()):
+                problem = f"has {plural(lengths[uneven[0]], 'value')}, and the first row has {width:,}"
+                raise self.table.cell_error("column-type", uneven[0], name, problem)
+            cells = cells.list.to_array(width) if width else cells
+        if isinstance(cells.dtype, pl.Array) and cells.dtype.inner.is_nested():
+            cells = cells.reshape((len(cells), -1))
+        if not isinstance(cells.dtype, pl.Array) or not cells.dtype.inner.is_numeric():
+            message = f"column `{shorten(name)}` holds nested values that are not vectors of numbers"
+            raise failure("column-type", self.table.files[0], message, "leave it out, or flatten it into columns")
+        return cells
+
+    def parsed_numbers(self, name: str) -> tuple[pl.Series, pl.Series]:
+        if name not in self._parsed:
+            self._parsed[name] = parse_numbers(self.raw(name), self.table.reading.decimal)
+        return self._parsed[name]
+
+    def _numbers(self, name: str) -> pl.Series:
+        if self.raw(name).dtype.is_temporal():
+            raise self.table.cell_error("bad-number", 0, name, "is a date, not a number")
+        values, stray = self.parsed_numbers(name)
+        if len(rows := stray.arg_true()):
+            cell = str(self.raw(name)[rows[0]])
+            hints = [f"{plural(len(rows), 'cell')} of this column are not numbers"] if len(rows) > 1 else []
+            hints += [f'correct the cell, or count it as missing: missing = ["{shorten(cell)}"] in data {{ }}']
+            raise self.table.cell_error("bad-number", rows[0], name, "is not a number", *hints)
+        return values
+
+    def _categories(self, name: str) -> pl.Series:
+        """Among words, `NA` and `None` are labels like any other. Among numbers, they are missing."""
+        keys = _label_keys(self.raw(name))
+        distinct = keys.drop_nulls().unique()
+        markers = distinct.filter(is_marker(distinct))
+        if 0 < len(markers) < len(distinct) and not parse_numbers(distinct, self.table.reading.decimal)[1].any():
+            keys = keys.scatter(keys.is_in(markers.implode()).arg_true(), None)
+        return keys
+
+    def _dates(self, name: str) -> pl.Series:
+        cells = self.raw(name)
+        if cells.dtype == pl.String and not self.table.reading.date_format and not self.parsed_numbers(name)[1].any():
+            cells = self._numbers(name)
+        dates = parse_dates(cells, self.table.reading.date_format, self.day_first.get(name))
+        hint = 'say how dates are written: date_format = "%d/%m/%Y" or "%m/%d/%Y" in data { }'
+        if dates.ambiguous_row is not None:
+            problem = "could have its day or its month first"
+            raise self.table.cell_error("ambiguous-date", dates.ambiguous_row, name, problem, hint)
+        if len(stray := (dates.seconds.is_null() & ~is_marker(cells.cast(pl.String))).arg_true()):
+            raise self.table.cell_error("bad-date", stray[0], name, "is not a date", hint)
+        if dates.day_first is not None:
+            self.day_first[name] = dates.day_first
+        return dates.seconds
+
+    def _tokens(self, name: str) -> pl.Series:
+        return tokenize(self.raw(name).cast(pl.String))
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Some rows of a table, such as the training part."""
+
+    cells: Cells
+    indices: Indices
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+    def __getitem__(self, rows: slice | Indices) -> "Rows":
+        return Rows(self.cells, self.indices[rows])
+
+    def typed(self, name: str, kind: ColumnType) -> pl.Series:
+        return take(self.cells.typed(name, kind), self.indices)
+
+    def raw(self, name: str) -> pl.Series:
+        return take(self.cells.table.columns[name], self.indices)
+
+
+def _label_keys(cells: pl.Series) -> pl.Series:
+    cells = (cells.fill_nan(None) if cells.dtype.is_float() else cells).cast(pl.String)
+    distinct = cells.drop_nulls().unique()
+    keys = pl.Series([label_key(cell) or None for cell in distinct], dtype=pl.String)
+    return cells.replace_strict(distinct, keys, default=None, return_dtype=pl.String)

@@ -1,0 +1,1 @@
+"""Encoders: each is fitted on training rows to a step that plain JSON describes."""

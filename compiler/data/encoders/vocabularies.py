@@ -1,0 +1,95 @@
+"""Encoders for categories and words."""
+
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from ...plan import Construct
+from ..matrices import Array, OneHot, Sparse, sparse_stack
+from .numbers import Step
+
+_CHUNK_ROWS = 5_000
+
+
+def _commonest(values: pl.Series, most: int, min_count: int) -> list[str]:
+    counts = values.drop_nulls().alias("value").value_counts().filter(pl.col("count") >= min_count)
+    ranked = counts.with_columns(pl.col("value").cast(pl.String)).sort("count", "value", descending=[True, False])
+    return ranked["value"].head(most).to_list()
+
+
+def positions(values: pl.Series, known: list[str]) -> Array:
+    """Each value's place in the list, or -1."""
+    return values.cast(pl.Enum(known), strict=False).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
+
+
+class Categories(Step, frozen=True, tag="one_hot"):
+    """A 0/1 feature for each category.
+
+    Any other value goes to one more feature, if training rows had such values. If they had none, its
+    weights would be untrained, so the row is all zeros instead.
+    """
+
+    categories: list[str]
+    has_other: bool
+
+    @classmethod
+    def fit(cls, keys: pl.Series, encoder: Construct) -> "Categories":
+        known = sorted(_commonest(keys, encoder["max_tokens"], encoder["min_count"]))
+        return cls(known, bool((positions(keys, known) < 0).any()))
+
+    def apply(self, keys: pl.Series) -> OneHot:
+        found = positions(keys, self.categories)
+        other = len(self.categories) if self.has_other else -1
+        return OneHot(np.where(found < 0, other, found), len(self.categories) + self.has_other)
+
+
+class Ordinals(Step, frozen=True, tag="ordinal"):
+    """An unknown category is `first`, and the known ones follow, so that columns can share one embedding."""
+
+    categories: list[str]
+    first: int
+
+    @classmethod
+    def fit(cls, keys: pl.Series, encoder: Construct, first: int) -> "Ordinals":
+        return cls(sorted(_commonest(keys, encoder["max_tokens"], encoder["min_count"])), first)
+
+    @property
+    def end(self) -> int:
+        return self.first + 1 + len(self.categories)
+
+    def apply(self, keys: pl.Series) -> Array:
+        return np.asarray(positions(keys, self.categories) + (self.first + 1.0))[:, None]
+
+
+class Words(Step, frozen=True, tag="words"):
+    """Feature 0 stands for every word outside the vocabulary."""
+
+    vocabulary: list[str]
+    value: Literal["multi_hot", "count", "tf_idf"]
+    idf: list[float]
+
+    @classmethod
+    def fit(cls, tokens: pl.Series, encoder: Construct) -> "Words":
+        vocabulary = _commonest(tokens.explode(), encoder["max_tokens"] - 1, encoder["min_count"])
+        if encoder.name != "tf_idf":
+            return cls(vocabulary, "count" if encoder.name == "count" else "multi_hot", [])
+        rows_with = np.bincount(cls(vocabulary, "count", []).apply(tokens).columns, minlength=len(vocabulary) + 1)
+        return cls(vocabulary, "tf_idf", (np.log((1 + len(tokens)) / (1 + rows_with)) + 1).tolist())
+
+    def apply(self, tokens: pl.Series) -> Sparse:
+        coded = tokens.cast(pl.List(pl.Enum(self.vocabulary)), strict=False)
+        starts = range(0, max(1, len(tokens)), _CHUNK_ROWS)
+        return sparse_stack([self._count(coded.slice(start, _CHUNK_ROWS)) for start in starts])
+
+    def _count(self, coded: pl.Series) -> Sparse:
+        width = len(self.vocabulary) + 1
+        words = coded.explode(empty_as_null=False).to_physical().cast(pl.Int64).fill_null(-1).to_numpy() + 1
+        cells = np.repeat(np.arange(len(coded)) * width, coded.list.len().to_numpy()) + words
+        entries, counts = np.unique(cells, return_counts=True)
+        rows, columns = np.divmod(entries, width)
+        values = np.ones(len(entries)) if self.value == "multi_hot" else counts
+        if self.value == "tf_idf":
+            values = (1 + np.log(counts)) * np.asarray(self.idf)[columns]
+            values /= np.sqrt(np.bincount(rows, values**2))[rows]
+        return Sparse.from_entries(rows, columns, values, len(coded), width)

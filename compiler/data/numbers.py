@@ -1,0 +1,43 @@
+"""Cells to numbers, as people write them."""
+
+import polars as pl
+
+MISSING_MARKERS = (
+    *("", "na", "n/a", "n.a.", "nan", "null", "none", "nil", "missing", "<na>", "\\n", "?", "-", "--", "–", "—", "."),
+    *("#n/a", "#na", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"),
+)
+_CURRENCY = r"^([+-]?)\p{Sc}\s?|\s?\p{Sc}$"
+
+
+def is_marker(cells: pl.Series) -> pl.Series:
+    return cells.str.strip_chars().str.to_lowercase().is_in(MISSING_MARKERS).fill_null(True)
+
+
+def parse_numbers(cells: pl.Series, decimal: str | None) -> tuple[pl.Series, pl.Series]:
+    """The values, with null for a missing one, and a mask of the cells that are neither."""
+    if cells.dtype != pl.String:
+        values = cells.cast(pl.Float64).fill_nan(None)
+        return values, values.is_infinite().fill_null(False)
+    if decimal == ",":
+        cells = cells.str.replace_many([".", ","], [",", "."])
+    values = cells.cast(pl.Float64, strict=False)
+    odd = (values.is_null() & cells.is_not_null()).arg_true()
+    stray = values.is_infinite().fill_null(False)
+    if len(odd):
+        dressed = cells.gather(odd)
+        undressed = _undress(dressed)
+        values = values.scatter(odd, undressed)
+        markers = is_marker(dressed.str.replace_all(",", ".", literal=True) if decimal == "," else dressed)
+        stray = stray.scatter(odd, (undressed.is_null() & ~markers) | undressed.is_infinite().fill_null(False))
+    return values.fill_nan(None), stray
+
+
+def _undress(cells: pl.Series) -> pl.Series:
+    """Numbers with spaces, full-width digits, a currency, a percent sign or grouped thousands."""
+    text = pl.first().str.normalize("NFKC").str.strip_chars().str.replace("−", "-", literal=True)
+    text = text.str.replace(r"^\((.*\d.*)\)$", "-${1}").str.replace(_CURRENCY, "${1}")
+    frame = cells.to_frame().select(text)
+    bare = pl.first().str.replace(r"\s?%$", "")
+    grouped = bare.str.contains(r"^[+-]?[1-9]\d{0,2}([, '’]\d{3})+(\.\d*)?$")
+    value = pl.when(grouped).then(bare.str.replace_all(r"[, '’]", "")).otherwise(bare).cast(pl.Float64, strict=False)
+    return frame.select(pl.when(pl.first().str.ends_with("%")).then(value / 100).otherwise(value)).to_series()

@@ -1,0 +1,98 @@
+"""Targets: their labels, their scaling, and their encoding for the model."""
+
+import numpy as np
+import polars as pl
+from msgspec import Struct
+
+from ..plan import OutputPlan
+from ..plan.facts import LabelFacts, Target
+from ..plan.names import label_key
+from ..wording import listing, shorten
+from .cells import Rows
+from .encoders.features import number_block
+from .encoders.numbers import spread_or_one
+from .encoders.vocabularies import positions
+from .matrices import Array, Dense, Matrix, OneHot
+
+
+class TargetScale(Struct, frozen=True):
+    """The model learns (value - centre) / spread, after log(1 + value) if `log` is set."""
+
+    log: bool
+    centre: list[float]
+    spread: list[float]
+
+    @classmethod
+    def fit(cls, target: Target, rows: Rows) -> "TargetScale":
+        values = _number_targets(target, rows)
+        values = np.log1p(values) if target.scale == "log1p" else values
+        centre = values.mean(axis=0)
+        return cls(target.scale == "log1p", centre.tolist(), spread_or_one(values.std(axis=0), centre).tolist())
+
+    def scaled(self, values: Array) -> Array:
+        return np.asarray(((np.log1p(values) if self.log else values) - self.centre) / self.spread)
+
+    def unscaled(self, values: Array) -> Array:
+        values = values * np.asarray(self.spread) + self.centre
+        with np.errstate(over="ignore"):
+            return np.asarray(np.expm1(values) if self.log else values)
+
+
+def has_targets(targets: list[Target], rows: Rows) -> Array:
+    """A mask of the rows in which no target is missing."""
+    present = np.ones(len(rows), bool)
+    for target in targets:
+        for column in target.columns:
+            cells = rows.typed(column, target.type)
+            present &= (
+                ~np.isnan(cells.to_numpy()).any(axis=1) if target.type == "vector" else cells.is_not_null().to_numpy()
+            )
+    return present
+
+
+def count_labels(column: str, parts: dict[str, Rows]) -> list[LabelFacts]:
+    """Each label goes by its commonest spelling in the first part that has it."""
+    found: dict[str, LabelFacts] = {}
+    for part, rows in parts.items():
+        keys, spelled = rows.typed(column, "category"), rows.raw(column).cast(pl.String).str.strip_chars()
+        frame = pl.DataFrame({"key": keys, "spelled": spelled}).with_row_index()
+        spellings = frame.group_by("key", "spelled").agg(pl.len(), pl.col("index").min())
+        for key, spelling, count, first in spellings.sort("len", "index", descending=[True, False]).iter_rows():
+            if key not in found:
+                label = key if key.lstrip("-").isdigit() and not spelling.startswith("+") else spelling
+                found[key] = LabelFacts(label, {}, rows.cells.table.describe_place(int(rows.indices[first])))
+            found[key].counts[part] = found[key].counts.get(part, 0) + count
+    return list(found.values())
+
+
+def encode_target(output: OutputPlan, rows: Rows) -> Matrix:
+    """In the user's units: one-hot classes, 0 or 1 for no or yes, or the numbers as they are."""
+    if output.target_type != "category":
+        return Dense(_number_targets(Target.of(output), rows))
+    found = [
+        _label_positions(column, labels, rows) for column, labels in zip(output.columns, output.labels, strict=True)
+    ]
+    if output.task == "classes":
+        return OneHot(found[0], output.width)
+    return Dense(np.column_stack(found).astype(np.float32))
+
+
+def _label_positions(column: str, labels: list[str], rows: Rows) -> Array:
+    found = positions(rows.typed(column, "category"), [label_key(label) for label in labels])
+    if (found < 0).any():
+        row = int(rows.indices[np.argmax(found < 0)])
+        hint = f"its labels are {listing(map(shorten, labels))}"
+        raise rows.cells.table.cell_error("unknown-label", row, column, "is not a label that the model has", hint)
+    return found
+
+
+def _number_targets(target: Target, rows: Rows) -> Array:
+    values = number_block(target.columns, target.type, rows).astype(np.float64)
+    problems = {"is too large to be a target": np.abs(values) > 1e37}
+    if target.scale == "log1p":
+        problems["is -1 or less, so log1p cannot scale it"] = values <= -1
+    for problem, wrong in problems.items():
+        for row, position in np.argwhere(wrong)[:1]:
+            column = target.columns[min(position, len(target.columns) - 1)]
+            raise rows.cells.table.cell_error("target-out-of-range", int(rows.indices[row]), column, problem)
+    return values

@@ -1,0 +1,30 @@
+"""Text to tokens, in any script."""
+
+import polars as pl
+
+# Scripts that put no spaces between words, or that glue endings on, give letters and pairs of letters.
+_RUN = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+_LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--{_RUN}]"
+_WORD = rf"{_LETTER}+(?:'{_LETTER}+)*|{_RUN}|\p{{Extended_Pictographic}}"
+_ASCII_WORD = r"[a-z0-9]+(?:'[a-z0-9]+)*"
+_CHUNK_ROWS = 4_000
+
+
+def tokenize(texts: pl.Series) -> pl.Series:
+    """A list of tokens for each row. Chunks keep the uncoded words from ever being whole in memory."""
+    chunks = [_tokenize(texts.slice(start, _CHUNK_ROWS)) for start in range(0, max(1, len(texts)), _CHUNK_ROWS)]
+    return pl.concat(chunks)
+
+
+def _tokenize(texts: pl.Series) -> pl.Series:
+    texts = texts.fill_null("")
+    foreign = (texts.str.len_bytes() != texts.str.len_chars()).arg_true()
+    tokens = pl.first().str.extract_all(_WORD if len(foreign) else _ASCII_WORD)
+    if len(foreign):
+        plain = texts.gather(foreign).str.normalize("NFKC").str.replace_all("’", "'", literal=True)
+        texts = texts.scatter(foreign, plain)
+        if plain.str.contains(_RUN).any():
+            shifted = pl.first().str.replace_all(rf"{_RUN}({_RUN}*)", " ${1}")
+            pairs = [text.str.extract_all(rf"{_RUN}{{2}}") for text in (pl.first(), shifted)]
+            tokens = pl.concat_list(tokens, *pairs)
+    return texts.str.to_lowercase().to_frame().select(tokens.cast(pl.List(pl.Categorical))).to_series()

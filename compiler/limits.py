@@ -1,0 +1,8 @@
+"""The stated limits on a spec. Each is far above real use."""
+
+SPEC_BYTES = 1_000_000
+TOKENS = 80_000
+NESTING = 32
+LAYERS = 4_000
+NUMBER_SIZE = 1e30
+NUMBER_LENGTH = 40

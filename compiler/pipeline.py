@@ -1,0 +1,116 @@
+"""The compiler, from top to bottom: text → tree → program → draft → plan."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from .analysis.bind import bind
+from .analysis.data_settings import plan_data
+from .analysis.draft import Draft, draft_plan
+from .analysis.program import Program
+from .analysis.resolve import resolve
+from .analysis.sizing import Sized, size_model
+from .diagnostics import Diagnostic, FilePlace, Findings, MlpError, Source, Span
+from .files import read_spec, shown_path
+from .plan import DataPlan, Plan, SpecText
+from .plan.facts import DataFacts
+from .plan.named_sets import is_named_set, known_columns, known_facts
+from .syntax import tree
+from .syntax.parser import parse
+
+if TYPE_CHECKING:
+    from .data.dataset import Dataset, DataSource
+
+
+@dataclass(frozen=True)
+class Job:
+    """A spec, and what the command line changes in it."""
+
+    source: Source
+    folder: Path
+    """Where the spec's paths start."""
+    overrides: Mapping[str, str] = field(default_factory=dict)
+    data: str | None = None
+
+    @classmethod
+    def of_file(cls, path: Path, overrides: Mapping[str, str] | None = None, data: str | None = None) -> "Job":
+        return cls(read_spec(path), path.absolute().parent, overrides or {}, data)
+
+
+@dataclass(frozen=True)
+class Compilation:
+    job: Job
+    spec: tree.Spec
+    draft: Draft
+    sized: Sized
+    facts: DataFacts | None
+    dataset: "Dataset | None"
+    plan: Plan | None
+    diagnostics: list[Diagnostic]
+
+    def checked_plan(self) -> Plan:
+        if self.plan is None:
+            raise MlpError(self.diagnostics)
+        return self.plan
+
+
+def compile_job(job: Job, download: bool = False, source: "DataSource | None" = None) -> Compilation:
+    """A named set is loaded only with `download`. A `source` that is already open stands in for the spec's."""
+    findings = Findings()
+    spec = parse(job.source, findings)
+    program = resolve(spec, job.overrides, findings)
+    data = plan_data(program.data, str(job.folder), str(Path.cwd()), job.data, findings)
+    draft, facts, dataset = _meet_data(job, program, data, download, source, findings)
+    sized = size_model(draft, facts, findings)
+    text = SpecText(job.source.name, str(job.folder), job.source.text, dict(job.overrides), {})
+    plan = bind(draft, facts, sized, Path(job.source.name).stem.strip("<>"), text, findings)
+    return Compilation(job, spec, draft, sized, facts, dataset, plan, findings.in_source_order())
+
+
+def _meet_data(
+    job: Job, program: Program, data: DataPlan, download: bool, source: "DataSource | None", findings: Findings
+) -> "tuple[Draft, DataFacts | None, Dataset | None]":
+    if data.source is None or program.data.failed:
+        return draft_plan(program, data, None, findings), None, None
+    if is_named_set(data.source) and not download and source is None:
+        known = draft_plan(program, data, known_columns(data.source), findings)
+        return known, known_facts(known.request()), None
+
+    from .data.dataset import prepare
+
+    draft = None
+    try:
+        source = source or open_source(data)
+        draft = draft_plan(program, data, source.columns, findings)
+        dataset = prepare(source, draft.request())
+    except MlpError as error:
+        for found in error.diagnostics:
+            findings.add(_at_its_setting(found, job, program, data))
+        return draft or draft_plan(program, data, None, findings), None, None
+    return draft, dataset.facts, dataset
+
+
+def open_source(data: DataPlan) -> "DataSource":
+    from .data.dataset import DataSource
+    from .data.readers import read_source
+
+    assert data.source is not None
+    if not is_named_set(data.source):
+        return DataSource(read_source(data.source, data.reading))
+    from .backend.named_sets import load_named_set
+
+    return DataSource(load_named_set(data.source, data.reading))
+
+
+def _at_its_setting(found: Diagnostic, job: Job, program: Program, data: DataPlan) -> Diagnostic:
+    """A problem in a file that the spec names is shown at that line of the spec."""
+    if not isinstance(found.place, FilePlace):
+        return found
+    file = found.place.file
+    paths = {"test": data.test.path, "validation": data.validation.path}
+    setting = next((name for name, path in paths.items() if path and file.startswith(path)), "source")
+    span: Span | None = program.data.spans.get(setting)
+    if span is None or span.source is not job.source or (setting == "source" and job.data):
+        return replace(found, place=FilePlace(shown_path(file), found.place.line))
+    return replace(found, message=f"{shown_path(file)}: {found.message}", place=span)

@@ -1,0 +1,66 @@
+"""What a model costs: parameters, arithmetic and memory."""
+
+from math import prod
+from typing import NamedTuple
+
+from .types import Construct, Plan
+
+FLOAT_BYTES = 4
+
+
+class Term(NamedTuple):
+    """One weight array of a layer."""
+
+    role: str
+    shape: tuple[int, ...]
+    trainable: bool = True
+
+    @property
+    def size(self) -> int:
+        return prod(self.shape)
+
+
+def parameter_terms(layer: Construct, input_width: int, index_count: int | None = None) -> list[Term]:
+    if layer.name == "dense":
+        bias = [Term("biases", (layer["units"],))] if layer["use_bias"] else []
+        return [Term("weights", (input_width, layer["units"])), *bias]
+    if layer.name == "embedding":
+        return [Term("vectors", (index_count or 0, layer["output_dim"]))]
+    if layer.name == "prelu":
+        return [Term("slopes", (input_width,))]
+    if layer.name not in ("batch_norm", "layer_norm"):
+        return []
+    learned = [Term(role, (input_width,)) for role, flag in (("scales", "scale"), ("offsets", "center")) if layer[flag]]
+    moving = [Term("moving statistics", (2, input_width), trainable=False)]
+    return learned + moving if layer.name == "batch_norm" else learned
+
+
+def layer_terms(plan: Plan) -> dict[str, list[Term]]:
+    widths = plan.model.widths
+    index_counts = {declared.keras_name: declared.index_count for declared in plan.model.inputs}
+    return {
+        layer.keras_name: parameter_terms(layer.layer, widths[layer.inputs[0]], index_counts.get(layer.inputs[0]))
+        for layer in plan.model.layers
+    }
+
+
+def forward_flops(plan: Plan) -> int:
+    """Multiplications and additions in the dense layers, for one row."""
+    terms = [term for terms in layer_terms(plan).values() for term in terms]
+    return 2 * plan.train.members * sum(term.size for term in terms if term.role == "weights")
+
+
+def optimizer_slots(optimizer: Construct) -> int:
+    """How many values the optimizer keeps for each weight, at most."""
+    flags = ("momentum", "centered", "amsgrad", "use_ema", "gradient_accumulation_steps")
+    own = {"sgd": 0, "rmsprop": 1, "adagrad": 1, "lion": 1, "adafactor": 1, "muon": 1}.get(optimizer.name, 2)
+    return own + sum(bool(optimizer.arguments.get(flag)) for flag in flags)
+
+
+def training_bytes(plan: Plan) -> int:
+    """Weights, gradients, the optimizer's state, and one batch's activations with their gradients."""
+    model, train = plan.model, plan.train
+    state = model.parameters + model.trainable_parameters * (1 + optimizer_slots(train.optimizer))
+    rows = min(train.batch_size, plan.data.rows.get("train") or train.batch_size)
+    read = sum(declared.width for declared in model.inputs if not declared.sparse)
+    return FLOAT_BYTES * (state + rows * (read + 2 * train.members * sum(it.width for it in model.layers)))

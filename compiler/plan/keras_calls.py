@@ -1,0 +1,94 @@
+"""The Keras call that each construct stands for. The back end makes these calls; an export prints them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from .. import catalogue
+from .types import Construct
+
+MODULES = {
+    "layer": "layers",
+    "merge": "layers",
+    "activation": "activations",
+    "initializer": "initializers",
+    "regularizer": "regularizers",
+    "constraint": "constraints",
+    "optimizer": "optimizers",
+    "schedule": "optimizers.schedules",
+    "loss": "losses",
+    "metric": "metrics",
+}
+ACTIVATION_LAYERS = {"relu": "ReLU", "leaky_relu": "LeakyReLU", "elu": "ELU"}
+
+
+@dataclass(frozen=True)
+class KerasCall:
+    """`keras.PATH(**arguments)`. Arguments that are left at Keras's defaults are left out."""
+
+    path: str
+    arguments: dict[str, Any]
+
+    def given(self, **more: Any) -> "KerasCall":
+        return KerasCall(self.path, self.arguments | more)
+
+
+def changed_arguments(entry: catalogue.Entry, construct: Construct) -> dict[str, Any]:
+    """The arguments that differ from their defaults."""
+    return {
+        name: value for name, value in construct.arguments.items() if not _is_default(entry.parameters[name], value)
+    }
+
+
+def _is_default(schema: catalogue.Schema, value: Any) -> bool:
+    if "default" not in schema:
+        return False
+    if not isinstance(value, Construct):
+        return bool(value == schema["default"])
+    inner = catalogue.entry(schema["x-kind"], value.name)
+    return schema["default"] == {"name": value.name} and not changed_arguments(inner, value)
+
+
+def keras_call(kind: str, construct: Construct) -> KerasCall:
+    entry = catalogue.entry(kind, construct.name)
+    arguments = {
+        name: keras_call(entry.parameters[name]["x-kind"], value) if isinstance(value, Construct) else value
+        for name, value in changed_arguments(entry, construct).items()
+    }
+    return KerasCall(f"{MODULES[entry.kind]}.{entry.trait('keras')}", arguments)
+
+
+def optimizer_call(optimizer: Construct) -> KerasCall:
+    """Keras 3 ignores `decay`. Keras 2's is exactly this schedule."""
+    call = keras_call("optimizer", optimizer)
+    if decay := call.arguments.pop("decay", 0):
+        schedule = {"initial_learning_rate": optimizer["learning_rate"], "decay_steps": 1, "decay_rate": decay}
+        call = call.given(learning_rate=KerasCall("optimizers.schedules.InverseTimeDecay", schedule))
+    rate = call.arguments.get("learning_rate")
+    return call.given(learning_rate=float(rate)) if isinstance(rate, int) else call
+
+
+def layer_calls(layer: Construct, index_count: int | None) -> list[KerasCall]:
+    """The Keras layers, in order, that make up one of ours. A path in `activations` is a plain function."""
+    entry = catalogue.layer_entry(layer.name)
+    if entry.kind == "activation":
+        return [_activation_call(layer)]
+    call = keras_call(entry.kind, layer)
+    if layer.name == "embedding":
+        return [KerasCall(call.path, {"input_dim": index_count} | call.arguments), KerasCall("layers.Flatten", {})]
+    if layer.name != "dense" or layer["activation"] is None:
+        return [call]
+    activation = _activation_call(layer["activation"])
+    if activation.path == "layers.Activation":
+        return [call.given(activation=layer["activation"].name)]
+    # Keras can save a Dense layer's activation only by name, so one with arguments follows the layer.
+    del call.arguments["activation"]
+    penalty = call.arguments.pop("activity_regularizer", None)
+    return [call, activation, *([KerasCall("layers.Identity", {"activity_regularizer": penalty})] if penalty else [])]
+
+
+def _activation_call(activation: Construct) -> KerasCall:
+    if not changed_arguments(catalogue.entry("activation", activation.name), activation):
+        return KerasCall("layers.Activation", {"activation": activation.name})
+    if activation.name in ACTIVATION_LAYERS:
+        return KerasCall(f"layers.{ACTIVATION_LAYERS[activation.name]}", dict(activation.arguments))
+    return KerasCall(f"activations.{activation.name}", dict(activation.arguments))

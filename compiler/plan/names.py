@@ -1,0 +1,39 @@
+"""When two spellings mean the same column or label."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+_WHOLE_WITH_POINT = re.compile(r"^\+?(-?\d+)(?:[.,]0+)?$")
+
+
+def column_key(name: str) -> str:
+    """`Body Mass (g)` and `body_mass_g` are one column."""
+    return re.sub(r"[\s_\-.()\[\]/:]+", "", unicodedata.normalize("NFKC", name).casefold()) or name
+
+
+def label_key(label: str) -> str:
+    """`Yes`, ` yes` and `yes.` are one label, as are `1`, `+1` and `1.0`. Leading zeros count."""
+    words = " ".join(unicodedata.normalize("NFKC", label).replace("\0", " ").casefold().split())
+    return _WHOLE_WITH_POINT.sub(r"\1", words.removesuffix(".") or words)
+
+
+def natural_order(name: str) -> list[tuple[str, int]]:
+    """A sort key that puts `pixel2` before `pixel10`."""
+    return [(text, int(digits or -1)) for text, digits in re.findall(r"([^0-9]*)([0-9]{0,18})", name)]
+
+
+class ColumnFinder:
+    """Finds a column by its exact name, or else by a spelling that only one column has."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._names = set(names)
+        self._by_key: dict[str, list[str]] = {}
+        for name in self._names:
+            self._by_key.setdefault(column_key(name), []).append(name)
+
+    def find(self, name: str) -> str | None:
+        if name in self._names:
+            return name
+        alike = self._by_key.get(column_key(name), [])
+        return alike[0] if len(alike) == 1 else None

@@ -1,0 +1,189 @@
+"""The records of a plan. `grammar/plan.schema.json` is generated from them."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+FORMAT_VERSION = 1
+
+Count = Annotated[int, Meta(ge=1)]
+Whole = Annotated[int, Meta(ge=0)]
+KerasName = Annotated[str, Meta(pattern="^[A-Za-z][A-Za-z0-9_]*$")]
+ColumnType = Literal["number", "category", "text", "date", "vector"]
+Task = Literal["classes", "yes_no", "numbers"]
+
+
+class Record(Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class Construct(Record, frozen=True):
+    """A catalogue entry, with every argument written out."""
+
+    name: str
+    arguments: "dict[str, Value]"
+
+    def __getitem__(self, argument: str) -> Any:
+        return self.arguments[argument]
+
+
+Value = bool | int | float | str | list[int | float | str] | Construct | None
+
+
+class SpecText(Record, frozen=True):
+    """The spec that the plan came from, so that it can be bound to other data."""
+
+    file: str
+    folder: str
+    text: str
+    overrides: dict[str, str]
+    lines: dict[str, int]
+
+
+class Reading(Record, frozen=True):
+    """How to read a file that does not speak for itself."""
+
+    encoding: str = "utf-8"
+    separator: str | None = None
+    decimal: Literal[".", ","] | None = None
+    header_row: Count | None = None
+    sheet: str | int | None = None
+    date_format: str | None = None
+    missing: tuple[str, ...] = ()
+
+
+class Split(Record, frozen=True):
+    """Where validation or test rows come from. A size below 1 is a share; any other is a row count."""
+
+    kind: Literal["none", "random", "first", "last", "file", "source"]
+    size: Annotated[float, Meta(ge=0)] = 0
+    path: str | None = None
+
+    def rows_of(self, available: int) -> int:
+        return round(self.size * available) if self.size < 1 else int(self.size)
+
+
+class DataPlan(Record, frozen=True):
+    """A named set or an absolute path, and its parts."""
+
+    source: str | None
+    reading: Reading
+    validation: Split
+    test: Split
+    group: str | None
+    order: str | None
+    rows: dict[str, Whole]
+
+
+class Feature(Record, frozen=True):
+    """Columns that are read as one type and pass through the same encoders."""
+
+    columns: Annotated[list[str], Meta(min_length=1)]
+    type: ColumnType
+    encoders: list[Construct]
+    width: Whole = 0
+
+
+class InputPlan(Record, frozen=True):
+    """One Keras input: its features, side by side."""
+
+    name: str
+    keras_name: KerasName
+    features: list[Feature]
+    width: Whole = 0
+    sparse: bool = False
+    index_count: Count | None = None
+
+
+class LayerPlan(Record, frozen=True):
+    """One Keras layer. `tensor` is the spec's name for its result, if it has one."""
+
+    keras_name: KerasName
+    layer: Construct
+    inputs: Annotated[list[KerasName], Meta(min_length=1)]
+    width: Count
+    parameters: Whole
+    tensor: str | None
+    line: int
+
+
+class MetricPlan(Record, frozen=True):
+    """The exact metric, and the name that results give it."""
+
+    name: str
+    metric: Construct
+
+
+class OutputPlan(Record, frozen=True):
+    """One Keras output. `labels` has a list for each column of labels; for yes/no it is [no, yes]."""
+
+    name: str
+    keras_name: KerasName
+    layer: KerasName
+    task: Task
+    columns: list[str]
+    target_type: ColumnType
+    reconstructs: str | None
+    activation: str
+    loss: Construct
+    weight: Annotated[float, Meta(ge=0)]
+    metrics: list[MetricPlan]
+    threshold: float
+    scale_target: Literal["standardize", "log1p"] | None
+    width: Whole
+    labels: list[list[str]]
+    class_weights: list[float] | None
+
+    @property
+    def classes(self) -> list[str]:
+        """The labels that a row has exactly one of. Empty for numbers and for several labels."""
+        if len(self.labels) == 1:
+            return self.labels[0]
+        if self.task != "classes" or self.reconstructs:
+            return []
+        return self.columns if len(self.columns) > 1 else [str(unit) for unit in range(self.width)]
+
+
+class ModelPlan(Record, frozen=True):
+    """The layers of one member, in an order in which they can be built. The counts cover all members."""
+
+    inputs: Annotated[list[InputPlan], Meta(min_length=1)]
+    layers: Annotated[list[LayerPlan], Meta(min_length=1)]
+    outputs: Annotated[list[OutputPlan], Meta(min_length=1)]
+    parameters: Whole
+    trainable_parameters: Whole
+
+    @property
+    def widths(self) -> dict[str, int]:
+        tensors: list[InputPlan | LayerPlan] = [*self.inputs, *self.layers]
+        return {tensor.keras_name: tensor.width for tensor in tensors}
+
+
+class TrainPlan(Record, frozen=True):
+    """How the model is trained."""
+
+    optimizer: Construct
+    batch_size: Count
+    epochs: Count
+    shuffle: bool
+    seed: Annotated[int, Meta(ge=0, le=2**31 - 1)]
+    patience: Whole | None
+    monitor: str
+    monitor_best: Literal["min", "max"]
+    sample_weight: str | None
+    members: Annotated[int, Meta(ge=1, le=64)]
+
+
+class Plan(Record, frozen=True):
+    """A model and its training, with every default written out."""
+
+    format_version: int
+    name: str
+    data: DataPlan
+    model: ModelPlan
+    train: TrainPlan
+    spec: SpecText
+
+    @property
+    def steps_per_epoch(self) -> int:
+        return -(-self.data.rows.get("train", 0) // self.train.batch_size)

@@ -1,0 +1,1 @@
+"""Executes a plan: data, then the back end, then the run folder."""

@@ -1,0 +1,57 @@
+"""Runs a plan into a run folder."""
+
+from pathlib import Path
+
+from ..backend.engine import Engine
+from ..data.cells import Rows
+from ..data.dataset import Dataset
+from ..data.matrices import Examples
+from ..files import replacing, write_text
+from ..plan import Plan
+from ..plan.facts import PARTS
+from ..progress import Progress
+from ..scoring.scores import Scores
+from ..store import folder as files
+from ..store.folder import FOLDER_VERSION, Manifest, RunFolder
+from ..store.predictions import scored_frame
+from ..store.run import Run
+from ..store.writers import write_csv
+from .training import Training, score, scored_batches
+
+
+def execute(plan: Plan, dataset: Dataset, out: Path | None, progress: Progress) -> Run:
+    progress.stage("encoding the data")
+    examples = {part: dataset.fitted.encode(plan, rows) for part, rows in dataset.parts.items()}
+    folder = RunFolder.create(out, plan.name)
+    write_text(folder.path / files.SPEC, plan.spec.text)
+    folder.write(files.PLAN, plan)
+    folder.write(files.ENCODERS, dataset.fitted)
+
+    progress.stage("compiling the training loop")
+    engine = Engine(plan, dataset.fitted.targets)
+    training = Training(engine, examples["train"], examples.get("validation"), progress)
+    training.run()
+
+    progress.stage("scoring and saving")
+    with replacing(folder.path / files.KERAS_MODEL) as partial:
+        engine.save(partial)
+    metrics: dict[str, dict[str, float]] = {part: {} for part in PARTS}
+    for part, rows in dataset.parts.items():
+        path = folder.path / files.predictions_file(part)
+        metrics[part] = (
+            score(engine, examples[part]) if part == "train" else _score_and_write(engine, examples[part], rows, path)
+        )
+    folder.write(files.HISTORY, training.state.history)
+    folder.write(files.METRICS, metrics)
+    folder.write(files.MANIFEST, Manifest(FOLDER_VERSION, finished=True, best_epoch=training.state.best_epoch))
+    return Run(folder.path)
+
+
+def _score_and_write(engine: Engine, examples: Examples, rows: Rows, path: Path) -> dict[str, float]:
+    outputs = engine.plan.model.outputs
+    scores = Scores(outputs)
+    numbers = rows.cells.table.row_numbers[rows.indices]
+    with replacing(path) as partial, partial.open("wb") as file:
+        for batch, truths, predictions in scored_batches(engine, examples, scores):
+            write_csv(scored_frame(outputs, numbers[batch], truths, predictions), file, header=batch.start == 0)
+    return scores.results()

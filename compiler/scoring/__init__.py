@@ -1,0 +1,1 @@
+"""Scores finished predictions in the user's units, with NumPy alone."""

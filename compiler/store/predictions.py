@@ -1,0 +1,93 @@
+"""A model's outputs as a table, in the user's own labels and units."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+import polars as pl
+
+from ..data.matrices import Array
+from ..plan import OutputPlan
+from ..scoring.readout import decisions, gives_probabilities
+
+Column = tuple[str, pl.Series]
+
+
+def prediction_columns(
+    output: OutputPlan, predicted: Array, truth: Array | None = None, actual: bool = False
+) -> Iterator[Column]:
+    """`truth` gives an autoencoder its error. With `actual`, the true answer stands beside each prediction."""
+    names = answer_names(output)
+    if output.reconstructs and truth is not None:
+        yield f"{output.name}_error", pl.Series(((predicted - truth) ** 2).mean(axis=1))
+        if not actual:
+            yield from ((f"{output.name}_{unit}", pl.Series(predicted[:, unit])) for unit in range(output.width))
+        return
+    for index, (name, answer) in enumerate(zip(names, _answers(output, predicted), strict=True)):
+        yield name, answer
+        if actual and truth is not None:
+            yield f"{name}_actual", _actual(output, truth, index)
+        if output.task != "numbers":
+            yield from _certainties(output, name, predicted, index)
+
+
+def answer_names(output: OutputPlan) -> list[str]:
+    if output.task == "classes" or output.width == 1:
+        return [output.name]
+    return output.columns if len(output.columns) > 1 else [f"{output.name}_{unit}" for unit in range(output.width)]
+
+
+def label_series(labels: list[str]) -> pl.Series:
+    """Labels that are all whole numbers stay numbers."""
+    numbers = all(re.fullmatch(r"-?[1-9][0-9]{0,17}|0", label) for label in labels)
+    return pl.Series(labels, dtype=pl.String).cast(pl.Int64 if numbers else pl.String)
+
+
+def labels_of(output: OutputPlan, index: int) -> list[str]:
+    return output.labels[index] if output.labels else output.classes or ["0", "1"]
+
+
+def _answers(output: OutputPlan, predicted: Array) -> list[pl.Series]:
+    if output.task == "numbers":
+        return [pl.Series(column, dtype=pl.Float32) for column in predicted.T]
+    chosen = decisions(output, predicted).T
+    return [label_series(labels_of(output, index)).gather(column) for index, column in enumerate(chosen)]
+
+
+def _actual(output: OutputPlan, truth: Array, index: int) -> pl.Series:
+    if output.task == "classes":
+        return label_series(output.classes).gather(truth.argmax(axis=1))
+    if output.labels:
+        return label_series(output.labels[index]).gather(truth[:, index].astype(np.int64))
+    return pl.Series(truth[:, index])
+
+
+def _certainties(output: OutputPlan, name: str, predicted: Array, index: int) -> Iterator[Column]:
+    word = "probability" if gives_probabilities(output) else "score"
+    if output.task == "classes":
+        yield from (
+            (f"{name}_{word}_{label}", pl.Series(predicted[:, unit])) for unit, label in enumerate(output.classes)
+        )
+    else:
+        yield f"{name}_{word}_{labels_of(output, index)[1]}", pl.Series(predicted[:, index])
+
+
+def frame_of(columns: Iterable[Column]) -> pl.DataFrame:
+    """A name that is taken gets an underscore."""
+    named: dict[str, pl.Series] = {}
+    for name, cells in columns:
+        while name in named:
+            name += "_"
+        named[name] = cells
+    return pl.DataFrame(named)
+
+
+def scored_frame(
+    outputs: Sequence[OutputPlan], row_numbers: Array, truths: Sequence[Array], predictions: Sequence[Array]
+) -> pl.DataFrame:
+    columns = [
+        column
+        for parts in zip(outputs, predictions, truths, strict=True)
+        for column in prediction_columns(*parts, actual=True)
+    ]
+    return frame_of([("row", pl.Series(row_numbers)), *columns])

@@ -1,0 +1,1 @@
+"""Text to tree, and back. Nothing here touches a file."""

@@ -1,0 +1,58 @@
+"""The Lark parser for `mlp.lark`, and a forgiving tokenizer made from the same terminals."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from lark import Lark
+
+from ..catalogue import grammar_file
+
+KEYWORDS = ("let", "input", "output")
+OPENERS = ("(", "[")
+CLOSERS = (")", "]")
+
+
+class Lexeme(NamedTuple):
+    kind: str
+    text: str
+    start: int
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+
+@cache
+def lalr() -> Lark:
+    return Lark(grammar_file("mlp.lark"), parser="lalr", start=["spec", "let", "statement", "expression"])
+
+
+def _terminal(name: str) -> str:
+    return lalr().get_terminal(name).pattern.to_regexp()
+
+
+@cache
+def _any_lexeme() -> re.Pattern[str]:
+    """It also knows other languages' spellings, so that a message can name them."""
+    kinds = {
+        "comment": _terminal("COMMENT"),
+        "foreign_comment": r"//[^\r\n]*",
+        "string": _terminal("STRING"),
+        "foreign_string": r"""['‘’][^'‘’\r\n]{0,300}['‘’]|["“”„][^"“”\r\n]{0,300}["“”]""",
+        "module": r"(?:(?:tf|keras|layers|nn|optimizers|losses|metrics|initializers|regularizers)\.){1,3}",
+        "name": _terminal("NAME"),
+        "number": _terminal("NUMBER"),
+        "mark": r"->|=>|\S",
+    }
+    return re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in kinds.items()))
+
+
+def lexemes(text: str) -> Iterator[Lexeme]:
+    for found in _any_lexeme().finditer(text):
+        yield Lexeme(found.lastgroup or "", found[0], found.start())
+
+
+def is_name(text: str) -> bool:
+    return re.fullmatch(_terminal("NAME"), text) is not None

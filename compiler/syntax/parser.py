@@ -1,0 +1,56 @@
+"""Text to tree."""
+
+from itertools import islice
+
+from lark import UnexpectedInput
+
+from .. import limits
+from ..diagnostics import Findings, Source, Span
+from . import tree
+from .builder import TreeBuilder
+from .language import CLOSERS, OPENERS, lalr, lexemes
+from .recovery import parse_around_errors
+
+
+def parse(source: Source, findings: Findings) -> tree.Spec:
+    """The tree of a spec. A statement that does not parse is reported, and the rest is kept."""
+    if not _within_limits(source, findings):
+        return tree.Spec(source, [], whole=False)
+    try:
+        parsed = lalr().parse(source.text, start="spec")
+    except UnexpectedInput:
+        return parse_around_errors(source, findings)
+    spec: tree.Spec = TreeBuilder(source).transform(parsed)
+    return spec
+
+
+def parse_value(source: Source, findings: Findings) -> tree.Expression:
+    """A value from the command line. One that is no expression, such as a path, is a string."""
+    everything = Span(source, 0, len(source.text))
+    if not _within_limits(source, findings):
+        return tree.Broken(everything)
+    try:
+        value: tree.Expression = TreeBuilder(source).transform(lalr().parse(source.text, start="expression"))
+    except UnexpectedInput:
+        return tree.String(everything, source.text)
+    return value
+
+
+def _within_limits(source: Source, findings: Findings) -> bool:
+    start = Span(source, 0, 0)
+    if len(source.text) > limits.SPEC_BYTES:
+        findings.error("spec-too-large", start, f"a spec may be at most {limits.SPEC_BYTES:,} bytes long")
+        return False
+    words = list(islice(lexemes(source.text), limits.TOKENS + 1))
+    if len(words) > limits.TOKENS:
+        findings.error("spec-too-large", start, f"a spec may have at most {limits.TOKENS:,} names, numbers and marks")
+        return False
+    depth = 0
+    for word in words:
+        depth = max(0, depth + (word.text in OPENERS) - (word.text in CLOSERS))
+        if depth > limits.NESTING:
+            findings.error(
+                "too-deep", Span(source, word.start, word.end), f"brackets may nest at most {limits.NESTING} deep"
+            )
+            return False
+    return True

@@ -1,0 +1,1 @@
+"""What people read: diagnostics, summaries, progress and results."""

@@ -1,0 +1,71 @@
+"""The closing summary of a run."""
+
+import polars as pl
+
+from ..plan import OutputPlan
+from ..store.predictions import answer_names
+from ..store.run import Run
+from ..wording import duration, figure, plural, shorten
+from .text import Line, Styled, heading, paragraph, table
+
+_SAMPLE_ROWS = 5
+_SAMPLE_ANSWERS = 3
+
+
+def describe_run(run: Run) -> list[Line]:
+    seconds = sum(record["seconds"] or 0 for record in run.history)
+    title = f"{run.plan.name}: {plural(len(run.history), 'epoch')} in {duration(seconds)}"
+    kept = (
+        f"with the weights of epoch {run.manifest.best_epoch}" if run.manifest.best_epoch else "with the final weights"
+    )
+    lines = [[Styled(title, "bold")], *heading("Results", kept), *_metrics(run)]
+    if any(output.class_weights for output in run.plan.model.outputs):
+        lines += [
+            [],
+            *paragraph(
+                "Class weights shift the probabilities towards the heavier classes, so do not read them as frequencies."
+            ),
+        ]
+    if part := next((part for part in ("test", "validation") if run.metrics[part]), None):
+        lines += heading("Predictions", f"the first {part} rows") + _predictions(
+            run, run.stored_predictions(part, _SAMPLE_ROWS)
+        )
+    return [*lines, [], [Styled("Saved in "), Styled(str(run.path), "bold")]]
+
+
+def _metrics(run: Run) -> list[Line]:
+    parts = {part: scores for part, scores in run.metrics.items() if scores}
+    rows = [[shorten(name), *(_figure(scores[name]) for scores in parts.values())] for name in parts["train"]]
+    rows.append(["rows", *(f"{run.plan.data.rows[part]:,}" for part in parts)])
+    return table(rows, ["", *parts], right=range(1, len(parts) + 1))
+
+
+def _figure(value: float | None) -> str:
+    return "undefined" if value is None else figure(value)
+
+
+def _predictions(run: Run, frame: pl.DataFrame) -> list[Line]:
+    stored = frame.to_dict(as_series=False)
+    columns = {"row": stored["row"]}
+    for output in run.plan.model.outputs:
+        columns |= _answers(output, stored)
+    return table(list(zip(*columns.values(), strict=True)), list(columns), right=[0])
+
+
+def _answers(output: OutputPlan, stored: dict[str, list[str]]) -> dict[str, list[str]]:
+    if output.reconstructs:
+        return {f"{shorten(output.name)} error": [figure(float(it)) for it in stored.get(f"{output.name}_error", [])]}
+    columns = {}
+    for name in answer_names(output)[:_SAMPLE_ANSWERS]:
+        if f"{name}_actual" not in stored:
+            continue
+        actual, predicted = stored[f"{name}_actual"], stored[name]
+        if output.task == "numbers":
+            actual, predicted = ([figure(float(cell)) for cell in cells] for cells in (actual, predicted))
+        elif shares := [cells for column, cells in stored.items() if column.startswith(f"{name}_probability_")]:
+            surest = [max(map(float, row)) for row in zip(*shares, strict=True)]
+            surest = [share if len(shares) > 1 or share > output.threshold else 1 - share for share in surest]
+            predicted = [f"{shorten(label)} ({share:.0%})" for label, share in zip(predicted, surest, strict=True)]
+        columns[shorten(name)] = [shorten(cell) for cell in actual]
+        columns[f"predicted {shorten(name)}"] = predicted
+    return columns

@@ -1,0 +1,51 @@
+import keras
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from strategies import valid_specs
+from support import SPECS
+
+import mlpspec
+
+
+@settings(max_examples=40)
+@given(valid_specs())
+def test_shapes_and_counts_are_those_of_the_keras_model(text):
+    compiled = mlpspec.compile(text)
+    model, plan = compiled.keras_model(), compiled.plan
+    assert model.count_params() == compiled.parameters
+    assert f"{model.count_params():,} parameter" in compiled.summary()
+    assert sum(np.prod(it.shape) for it in model.trainable_weights) == plan.model.trainable_parameters
+    assert [tensor.shape for tensor in model.outputs] == [(None, output.width) for output in plan.model.outputs]
+    prefix = "member1__" if plan.train.members > 1 else ""
+    for layer in plan.model.layers:
+        own = [it for it in model.layers if it.name in (prefix + layer.keras_name, f"{prefix}{layer.keras_name}__1")]
+        assert sum(it.count_params() for it in own) == layer.parameters
+        assert all(it.output.shape == (None, layer.width) for it in own)
+
+
+@settings(max_examples=10)
+@given(valid_specs())
+def test_a_saved_model_loads_and_predicts_the_same(text):
+    model = mlpspec.compile(text).keras_model()
+    model.save("model.keras")
+    x = [np.ones((2, tensor.shape[1]), "float32") for tensor in model.inputs]
+    x = x if len(x) > 1 else x[0]
+    for ours, loaded in zip(
+        *map(keras.tree.flatten, (model(x), keras.saving.load_model("model.keras")(x))), strict=True
+    ):
+        np.testing.assert_array_equal(ours, loaded)
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters"),
+    [("tiny", 11), ("mnist_tanh", 42_310), ("mnist_deep", 335_114), ("mnist_adam", 535_818), ("imdb", 160_305)],
+)
+def test_the_tutorials_have_their_known_sizes(name, parameters):
+    compiled = mlpspec.compile(SPECS / f"{name}.mlp")
+    assert compiled.parameters == compiled.keras_model().count_params() == parameters
+
+
+def test_a_model_deeper_than_the_recursion_limit_builds():
+    model = mlpspec.compile("model { input x[1] output y = x -> repeat(1100, tanh) -> dense(1) }").keras_model()
+    assert len(model.layers) == 1103

@@ -1,0 +1,309 @@
+"""From the same weights and batch order, the fused loop and a hand-written `model.fit` end alike."""
+
+from dataclasses import replace
+
+import keras
+import numpy as np
+import pytest
+from keras import constraints, layers, losses, metrics, optimizers, regularizers
+from keras.optimizers import schedules
+from support import compiled, parquet
+
+from mlpspec import catalogue
+from mlpspec.backend.engine import Engine
+from mlpspec.plan.passes import choose_passes
+from mlpspec.progress import Progress
+from mlpspec.runner.training import Training, batch_order
+
+ROWS, HELD_OUT, BATCH, EPOCHS = 75, 20, 16, 2
+random = np.random.default_rng(0)
+X = random.normal(size=(ROWS + HELD_OUT, 5)).astype("float32")
+KIND = X[:, :3].argmax(axis=1)
+ONE_HOT = np.eye(3, dtype="float32")[KIND]
+FLAG = (X[:, :1] + X[:, 3:4] > 0.5).astype("float32")
+AMOUNT = np.exp(X[:, :1] / 2) + 1
+PAIR = np.column_stack([X[:, 0] + X[:, 1], X[:, 2]])
+WEIGHT = random.uniform(0.2, 2, len(X)).astype("float32")
+CITY = np.arange(len(X)) % 4
+WORDS = [f"w{number:03}" for number in range(700)]
+TEXT = [" ".join(random.choice(WORDS, random.integers(0, 60))) for _ in X]
+
+
+def fused(model, train, xla=True, epochs=EPOCHS):
+    """The untrained engine, its training, and the encoded rows."""
+    columns = {"x": X, "kind": KIND, "flag": FLAG[:, 0], "amount": AMOUNT[:, 0], "pair": PAIR, "weight": WEIGHT}
+    data = parquet(**columns, city=CITY, text=TEXT)
+    settings = f"batch_size = {BATCH} epochs = {epochs} {train}"
+    result = compiled(f"data {{ validation = last({HELD_OUT}) }} model {{ {model} }} train {{ {settings} }}", data)
+    plan, dataset = result.checked_plan(), result.dataset
+    passes = choose_passes(plan)
+    # Two steps to a call, so that an epoch has several slices and the last is partly empty.
+    engine = Engine(
+        plan, dataset.fitted.targets, replace(passes, slice_steps=2, xla=xla and not plan.model.inputs[0].sparse)
+    )
+    parts = [dataset.fitted.encode(plan, dataset.parts[part]) for part in ("train", "validation")]
+    return engine, Training(engine, *parts, Progress()), dataset
+
+
+def assert_parity(engine, training, oracle, x, y, names=None, sample_weight=None, **fit):
+    def rows(data, chosen):
+        return keras.tree.map_structure(lambda array: None if array is None else array[chosen], data)
+
+    oracle.set_weights(engine.weights())
+    oracle.optimizer.build(oracle.trainable_weights)
+    before = engine.weights()
+    training.run()
+    held_out = rows((x, y) if sample_weight is None else (x, y, sample_weight), slice(ROWS, None))
+    for epoch, record in enumerate(training.state.history, 1):
+        inputs, targets, weights = rows((x, y, sample_weight), batch_order(engine.plan, epoch, ROWS))
+        history = oracle.fit(
+            inputs, targets, BATCH, shuffle=False, verbose=0, sample_weight=weights, validation_data=held_out, **fit
+        ).history
+        for theirs, (value,) in history.items():
+            ours = (names or {}).get(theirs.removeprefix("val_"), theirs.removeprefix("val_"))
+            assert record[("val_" if theirs.startswith("val_") else "") + ours] == pytest.approx(
+                float(value), rel=1e-4, abs=1e-5
+            )
+    assert any(not np.array_equal(old, new) for old, new in zip(before, engine.weights(), strict=True))
+    for ours, theirs in zip(engine.weights(), oracle.get_weights(), strict=True):
+        np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=2e-6)
+
+
+def sequential(*stack, width=5):
+    return keras.Sequential([keras.Input((width,)), *stack])
+
+
+CLASSIFIER = "input x  output kind = x -> dense(4, tanh) -> dense(3, softmax)"
+OPTIMIZERS = {
+    "sgd(0.1, momentum = 0.9, nesterov = true)": lambda: optimizers.SGD(0.1, 0.9, True),
+    "adam(0.01, amsgrad = true, clipnorm = 0.1)": lambda: optimizers.Adam(0.01, amsgrad=True, clipnorm=0.1),
+    "adamw(0.01, weight_decay = 0.1)": lambda: optimizers.AdamW(0.01, 0.1),
+    "rmsprop(momentum = 0.5, centered = true, clipvalue = 0.05)": lambda: optimizers.RMSprop(
+        momentum=0.5, centered=True, clipvalue=0.05
+    ),
+    "nadam(global_clipnorm = 0.1)": lambda: optimizers.Nadam(global_clipnorm=0.1),
+    "adamax(gradient_accumulation_steps = 2)": lambda: optimizers.Adamax(gradient_accumulation_steps=2),
+    "adagrad(0.1)": lambda: optimizers.Adagrad(0.1),
+    "adadelta(1)": lambda: optimizers.Adadelta(1.0),
+    "adafactor": optimizers.Adafactor,
+    "ftrl(0.1)": lambda: optimizers.Ftrl(0.1),
+    "lamb": optimizers.Lamb,
+    "lion": optimizers.Lion,
+    "muon": optimizers.Muon,
+    "schedule_free_adamw": optimizers.ScheduleFreeAdamW,
+    "sgd(cosine_decay(0.1))": lambda: optimizers.SGD(schedules.CosineDecay(0.1, 10)),
+    "sgd(cosine_decay(0, warmup_target = 0.1, warmup_steps = 3))": lambda: optimizers.SGD(
+        schedules.CosineDecay(0.0, 7, warmup_target=0.1, warmup_steps=3)
+    ),
+    "sgd(cosine_decay_restarts(0.1, 3))": lambda: optimizers.SGD(schedules.CosineDecayRestarts(0.1, 3)),
+    "sgd(exponential_decay(0.1, decay_rate = 0.1))": lambda: optimizers.SGD(schedules.ExponentialDecay(0.1, 10, 0.1)),
+    "sgd(inverse_time_decay(0.1, 2, 0.5, true))": lambda: optimizers.SGD(schedules.InverseTimeDecay(0.1, 2, 0.5, True)),
+    "sgd(polynomial_decay(1, power = 2))": lambda: optimizers.SGD(schedules.PolynomialDecay(1.0, 10, power=2.0)),
+    "sgd(piecewise_constant_decay([2, 6], [1, 0.1, 0]))": lambda: optimizers.SGD(
+        schedules.PiecewiseConstantDecay([2, 6], [1.0, 0.1, 0.0])
+    ),
+}
+
+
+@pytest.mark.parametrize("written", OPTIMIZERS)
+def test_optimizers_and_schedules(written):
+    engine, training, _ = fused(CLASSIFIER, f"optimizer = {written}")
+    oracle = sequential(layers.Dense(4, "tanh"), layers.Dense(3, "softmax"))
+    oracle.compile(OPTIMIZERS[written](), "categorical_crossentropy", metrics=["accuracy"])
+    assert_parity(engine, training, oracle, X, ONE_HOT)
+
+
+LOSSES = {
+    "categorical_crossentropy(true, 0.1)": ("kind", 3, None, ONE_HOT, losses.CategoricalCrossentropy(True, 0.1)),
+    "sparse_categorical_crossentropy": ("kind", 3, "softmax", KIND, "sparse_categorical_crossentropy"),
+    "categorical_focal_crossentropy": ("kind", 3, "softmax", ONE_HOT, losses.CategoricalFocalCrossentropy()),
+    "sparse_categorical_focal_crossentropy": ("kind", 3, "softmax", KIND, losses.SparseCategoricalFocalCrossentropy()),
+    "categorical_generalized_cross_entropy": ("kind", 3, "softmax", KIND, losses.CategoricalGeneralizedCrossEntropy()),
+    "kl_divergence": ("kind", 3, "softmax", ONE_HOT, "kl_divergence"),
+    "categorical_hinge": ("kind", 3, None, ONE_HOT, "categorical_hinge"),
+    "binary_crossentropy": ("flag", 1, "sigmoid", FLAG, "binary_crossentropy"),
+    "binary_focal_crossentropy(true)": ("flag", 1, "sigmoid", FLAG, losses.BinaryFocalCrossentropy(True)),
+    "hinge": ("flag", 1, None, 2 * FLAG - 1, "hinge"),
+    "squared_hinge": ("flag", 1, "tanh", 2 * FLAG - 1, "squared_hinge"),
+    "mean_squared_error": ("amount", 1, None, (AMOUNT - AMOUNT[:ROWS].mean()) / AMOUNT[:ROWS].std(), "mse"),
+    "mean_absolute_error": ("amount(scale_target = false)", 1, None, AMOUNT, "mae"),
+    "huber(0.5)": ("pair(scale_target = false)", 2, None, PAIR, losses.Huber(0.5)),
+    "log_cosh": ("amount", 1, "softplus", AMOUNT, "log_cosh"),
+    "mean_absolute_percentage_error": ("amount", 1, None, AMOUNT, "mape"),
+    "mean_squared_logarithmic_error": ("amount", 1, "softplus", AMOUNT, "msle"),
+    "poisson": ("amount", 1, "exponential", AMOUNT, "poisson"),
+    "cosine_similarity": ("pair", 2, None, PAIR, "cosine_similarity"),
+}
+
+
+@pytest.mark.parametrize("written", LOSSES)
+def test_losses(written):
+    output, units, activation, y, loss = LOSSES[written]
+    model = f"input x  output {output} = x -> dense({units}, {activation or 'none'})"
+    engine, training, _ = fused(model, f"loss = {written} optimizer = sgd")
+    oracle = sequential(layers.Dense(units, activation))
+    oracle.compile("sgd", loss)
+    assert_parity(engine, training, oracle, X, y)
+
+
+def test_the_cases_cover_the_catalogue():
+    for kind, cases in (("optimizer", OPTIMIZERS), ("schedule", OPTIMIZERS), ("loss", LOSSES)):
+        named = {word for written in cases for word in written.replace("(", " ").split()}
+        assert {entry.name for entry in catalogue.entries(kind).values()} <= named
+
+
+def test_decay_is_that_of_keras_2():
+    """By hand: each step is rate / (1 + decay × step) times the gradient."""
+    model = "input x  output amount(scale_target = false) = x -> dense(1, use_bias = false)"
+    engine, training, _ = fused(model, "optimizer = sgd(0.1, decay = 0.5) shuffle = false", epochs=1)
+    (kernel,) = engine.weights()
+    for step, start in enumerate(range(0, ROWS, BATCH)):
+        x, y = X[:ROWS][start : start + BATCH], AMOUNT[:ROWS][start : start + BATCH]
+        kernel = kernel - 0.1 / (1 + 0.5 * step) * 2 * x.T @ (x @ kernel - y) / len(x)
+    training.run()
+    np.testing.assert_allclose(engine.weights()[0], kernel, rtol=1e-4, atol=1e-6)
+
+
+def test_the_moving_average_is_applied_at_the_end():
+    engine, training, _ = fused(CLASSIFIER, "optimizer = adam(0.05, use_ema = true, ema_momentum = 0.8)", epochs=1)
+    oracle = sequential(layers.Dense(4, "tanh"), layers.Dense(3, "softmax"))
+    oracle.compile(optimizers.Adam(0.05, use_ema=True, ema_momentum=0.8), "categorical_crossentropy")
+    assert_parity(engine, training, oracle, X, ONE_HOT)
+
+
+STACKS = {
+    "dense(4, kernel_regularizer = l1_l2(0.01, 0.02), bias_regularizer = l1) -> relu": lambda: [
+        layers.Dense(4, "relu", kernel_regularizer=regularizers.L1L2(0.01, 0.02), bias_regularizer="l1")
+    ],
+    "dense(4, tanh, activity_regularizer = l2(0.1), kernel_regularizer = orthogonal_regularizer)": lambda: [
+        layers.Dense(
+            4,
+            "tanh",
+            activity_regularizer=regularizers.L2(0.1),
+            kernel_regularizer=regularizers.OrthogonalRegularizer(),
+        )
+    ],
+    "dense(4, elu, kernel_constraint = max_norm(0.5), bias_constraint = non_neg)": lambda: [
+        layers.Dense(4, "elu", kernel_constraint=constraints.MaxNorm(0.5), bias_constraint="non_neg")
+    ],
+    "dense(4, kernel_constraint = unit_norm) -> prelu(alpha_constraint = min_max_norm(0.1, 0.2))": lambda: [
+        layers.Dense(4, kernel_constraint="unit_norm"),
+        layers.PReLU(alpha_constraint=constraints.MinMaxNorm(0.1, 0.2)),
+    ],
+    "dense(4) -> batch_norm(momentum = 0.5) -> leaky_relu(0.1)": lambda: [
+        layers.Dense(4),
+        layers.BatchNormalization(momentum=0.5),
+        layers.LeakyReLU(0.1),
+    ],
+    "dense(4, gelu(true)) -> layer_norm": lambda: [
+        layers.Dense(4, lambda x: keras.activations.gelu(x, True)),
+        layers.LayerNormalization(),
+    ],
+}
+
+
+@pytest.mark.parametrize("xla", [True, False])
+@pytest.mark.parametrize("written", STACKS)
+def test_regularizers_constraints_and_norms(written, xla):
+    engine, training, _ = fused(
+        f"input x  output kind = x -> {written} -> dense(3, softmax)", "optimizer = sgd(0.1)", xla
+    )
+    oracle = sequential(*STACKS[written](), layers.Dense(3, "softmax"))
+    oracle.compile(optimizers.SGD(0.1), "categorical_crossentropy", metrics=["accuracy"])
+    assert_parity(engine, training, oracle, X, ONE_HOT)
+
+
+@pytest.mark.parametrize("xla", [True, False])
+@pytest.mark.parametrize("written", ["dropout", "gaussian_noise", "gaussian_dropout", "alpha_dropout"])
+def test_random_layers_draw_what_fit_draws(written, xla):
+    engine, training, _ = fused(
+        f"input x  output kind = x -> dense(7, tanh) -> {written}(0.3) -> dense(3, softmax)", "", xla
+    )
+    noise = getattr(layers, written.title().replace("_", ""))(0.3)
+    oracle = sequential(layers.Dense(7, "tanh"), noise, layers.Dense(3, "softmax"))
+    oracle.compile("adam", "categorical_crossentropy", jit_compile=xla)
+    noise.seed_generator.state.assign(engine.network.model.layers[2].seed_generator.state.numpy())
+    assert_parity(engine, training, oracle, X, ONE_HOT)
+
+
+def test_class_weights():
+    engine, training, _ = fused(CLASSIFIER, "class_weight = balanced")
+    oracle = sequential(layers.Dense(4, "tanh"), layers.Dense(3, "softmax"))
+    oracle.compile("adam", "categorical_crossentropy", metrics=["accuracy"])
+    balanced = dict(enumerate(ROWS / (3 * np.bincount(KIND[:ROWS]))))
+    assert_parity(engine, training, oracle, X, ONE_HOT, class_weight=balanced)
+
+
+def test_sample_weights():
+    engine, training, _ = fused("input x  output flag = x -> dense(1, sigmoid)", "sample_weight = weight")
+    oracle = sequential(layers.Dense(1, "sigmoid"))
+    oracle.compile(
+        "adam",
+        "binary_crossentropy",
+        metrics=["accuracy", metrics.AUC(name="auc"), metrics.AUC(curve="PR", name="pr_auc")],
+    )
+    assert_parity(engine, training, oracle, X, FLAG, sample_weight=WEIGHT)
+
+
+def test_several_inputs_and_outputs_with_merges_and_an_embedding():
+    model = """
+      input x
+      input city = city -> ordinal
+      stem = concat(x, city -> embedding(2)) -> dense(4, tanh)
+      deep = stem -> residual(dense(4, tanh))
+      output kind(weight = 0.3) = multiply(stem, deep) -> dense(3, softmax)
+      output amount(loss = huber, scale_target = false) = average(stem, deep) -> dense(1)
+    """
+    engine, training, _ = fused(model, "metrics = [accuracy, mape]")
+    x, city = keras.Input((5,)), keras.Input((1,))
+    stem = layers.Dense(4, "tanh")(layers.Concatenate()([x, layers.Flatten()(layers.Embedding(5, 2)(city))]))
+    deep = layers.Add()([stem, layers.Dense(4, "tanh")(stem)])
+    kind = layers.Dense(3, "softmax", name="kind")(layers.Multiply()([stem, deep]))
+    oracle = keras.Model([x, city], [kind, layers.Dense(1, name="amount")(layers.Average()([stem, deep]))])
+    oracle.compile("adam", ["categorical_crossentropy", "huber"], [0.3, 1], metrics=[["accuracy"], ["mape"]])
+    names = {name.replace("/", "_"): name for name in ("kind/loss", "amount/loss", "kind/accuracy", "amount/mape")}
+    assert_parity(engine, training, oracle, [X, CITY[:, None] + 1.0], [ONE_HOT, AMOUNT], names)
+
+
+@pytest.mark.parametrize(
+    "start", ["dense(4, relu)", "dense(4, relu, activity_regularizer = l1)", "layer_norm -> dense(4, relu)"]
+)
+def test_the_sparse_path(start):
+    model = f"input words = text -> multi_hot  output flag = words -> {start} -> dense(1, sigmoid)"
+    engine, training, dataset = fused(model, "optimizer = sgd(0.1, 0.9)")
+    assert engine.plan.model.inputs[0].sparse
+    slots = {word: slot for slot, word in enumerate(dataset.fitted.inputs["words"][0].lookup.vocabulary, 1)}
+    x = np.zeros((len(TEXT), len(slots) + 1), "float32")
+    for row, text in enumerate(TEXT):
+        x[row, [slots.get(word, 0) for word in text.split()]] = 1
+    first = [layers.LayerNormalization()] if "norm" in start else []
+    hidden = layers.Dense(4, "relu", activity_regularizer="l1" if "l1" in start else None)
+    oracle = sequential(*first, hidden, layers.Dense(1, "sigmoid"), width=x.shape[1])
+    oracle.compile(optimizers.SGD(0.1, 0.9), "binary_crossentropy", metrics=["accuracy"])
+    assert_parity(engine, training, oracle, x, FLAG)
+
+
+def test_an_autoencoder():
+    engine, training, _ = fused("input x  output copy(target = x) = x -> dense(2, tanh) -> dense", "")
+    oracle = sequential(layers.Dense(2, "tanh"), layers.Dense(5))
+    oracle.compile("adam", "mse", metrics=["mae"])
+    assert_parity(engine, training, oracle, X, X)
+
+
+def test_each_member_trains_as_it_would_alone_and_the_model_averages_them():
+    engine, training, _ = fused(
+        "input x  output amount = x -> dense(4, tanh) -> dense(1)", "members = 2 optimizer = sgd shuffle = false"
+    )
+    centre, spread = AMOUNT[:ROWS].mean(), AMOUNT[:ROWS].std()
+    alone = []
+    for member in ("member1__", "member2__"):
+        oracle = sequential(layers.Dense(4, "tanh"), layers.Dense(1))
+        oracle.set_weights([it.numpy() for it in engine.network.model.weights if it.path.startswith(member)])
+        oracle.compile("sgd", "mse")
+        oracle.fit(X[:ROWS], (AMOUNT[:ROWS] - centre) / spread, BATCH, EPOCHS, shuffle=False, verbose=0)
+        alone.append(oracle(X).numpy() * spread + centre)
+    training.run()
+    np.testing.assert_allclose(engine.network.model(X).numpy(), np.mean(alone, axis=0), rtol=1e-5)
+    assert training.state.history[-1]["val_mae"] == pytest.approx(
+        np.abs(np.mean(alone, axis=0) - AMOUNT)[ROWS:].mean(), rel=1e-4
+    )

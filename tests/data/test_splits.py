@@ -1,0 +1,68 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from support import compiled, idx_folder, parquet, random_images
+
+from mlpspec.data.matrices import Bytes
+from mlpspec.data.splits import Strata, set_aside
+from mlpspec.plan import Split
+
+MODEL = "model { input x output y = x -> dense(1) }"
+
+
+def parts(settings, **columns):
+    dataset = compiled(f"data {{ {settings} }} {MODEL}", parquet(**columns)).dataset
+    return {part: rows.indices.tolist() for part, rows in dataset.parts.items()}
+
+
+def test_test_rows_are_set_aside_before_validation_rows():
+    found = parts("test = last(20%) validation = first(25%)", x=np.arange(10.0), y=np.arange(10.0) ** 2)
+    assert found == {"train": [2, 3, 4, 5, 6, 7], "validation": [0, 1], "test": [8, 9]}
+
+
+def test_order_sorts_before_first_and_last():
+    found = parts("validation = last(2) order = day", x=np.arange(5.0), y=np.arange(5.0), day=[9, 1, 10, 3, 2])
+    assert found == {"train": [1, 4, 3], "validation": [0, 2]}
+
+
+@given(st.lists(st.integers(1, 60), min_size=2, max_size=6), st.floats(0.05, 0.5), st.integers(0, 9))
+def test_a_random_split_keeps_each_share_and_leaves_each_class_in_training(sizes, share, seed):
+    classes = np.repeat(np.arange(len(sizes)), sizes)
+    kept, aside = set_aside(np.arange(len(classes)), Split("random", share), Strata(classes, None), [seed])
+    assert sorted([*kept, *aside]) == list(range(len(classes)))
+    assert len(aside) == round(share * len(classes))
+    assert set(classes[kept]) == set(classes) or len(kept) < len(sizes)
+    assert (
+        np.abs(np.bincount(classes[aside], minlength=len(sizes)) - share * np.array(sizes)).max() <= 1 + len(sizes) / 2
+    )
+
+
+@given(st.lists(st.integers(0, 15), min_size=30, max_size=80), st.sampled_from(["random", "first", "last"]))
+def test_a_group_stays_in_one_part(groups, kind):
+    groups = np.array(groups)
+    kept, aside = set_aside(np.arange(len(groups)), Split(kind, 0.3), Strata(groups % 2, groups), [0])
+    assert len(aside)
+    assert not set(groups[kept]) & set(groups[aside])
+
+
+def test_images_stay_bytes_and_are_scaled_by_training_rows_only():
+    text = """data { validation = last(50) }
+      model { input p = image -> rescale(2 / 255, offset = -1) -> standardize(std = global) output label = p -> dense(10, softmax) }"""
+    result = compiled(text, idx_folder())
+    (encoded,) = result.dataset.fitted.encode_inputs(result.plan, result.dataset.parts["validation"])
+    pixels = random_images(200)[0].reshape(200, 784) * (2 / 255) - 1
+    centred = pixels - pixels[:150].mean(axis=0)
+    assert isinstance(encoded, Bytes)
+    np.testing.assert_allclose(encoded.dense(), centred[150:] / centred[:150].std(), atol=1e-5)
+
+
+def test_npz_pairs_become_columns_with_a_test_part():
+    np.savez(
+        "a.npz",
+        x_train=np.ones((10, 2, 3)),
+        y_train=np.arange(10.0)[:, None],
+        x_test=np.ones((4, 2, 3)),
+        y_test=np.ones(4),
+    )
+    plan = compiled(MODEL, "a.npz").checked_plan()
+    assert (plan.model.inputs[0].width, plan.data.rows) == (6, {"train": 9, "validation": 1, "test": 4})

@@ -1,0 +1,71 @@
+"""Hypothesis strategies for specs."""
+
+from hypothesis import strategies as st
+
+from mlpspec import catalogue
+
+ACTIVATIONS = [name for name in catalogue.entries("activation") if name not in ("glu", "threshold")]
+INITIALIZERS = list(catalogue.entries("initializer"))
+SAME_WIDTH = [
+    *("dropout(0.1)", "alpha_dropout(10%)", "gaussian_noise(0.1)", "gaussian_dropout(0.2)", "prelu"),
+    *("batch_norm", "batch_norm(center = false)", "layer_norm", "layer_norm(scale = false)"),
+    *("relu(max_value = 2)", "leaky_relu(0.1)", "threshold(0.1, 0)", "celu(2)", "softsign"),
+]
+
+
+@st.composite
+def dense_layers(draw, units):
+    options = [str(units), draw(st.sampled_from([*ACTIVATIONS, "none", "elu(0.5)", "gelu(true)"]))]
+    options += draw(
+        st.lists(
+            st.sampled_from(["use_bias = false", "kernel_regularizer = l2", "bias_constraint = non_neg"]), unique=True
+        )
+    )
+    if draw(st.booleans()):
+        options.append(f"kernel_initializer = {draw(st.sampled_from(INITIALIZERS))}")
+    return f"dense({', '.join(options)})"
+
+
+@st.composite
+def chains(draw, width, depth=2):
+    """The text of a chain, and the width of its result."""
+    stages = []
+    for _ in range(draw(st.integers(1, 3))):
+        kind = draw(st.sampled_from(["dense", "dense", "same", "glu", *(["repeat", "residual"] if depth else [])]))
+        if kind == "same":
+            stages.append(draw(st.sampled_from(SAME_WIDTH)))
+        elif kind == "residual":
+            inner, _ = draw(chains(width, depth - 1))
+            stages.append(f"residual({inner} -> dense({width}))")
+        elif kind == "repeat":
+            inner, _ = draw(chains(width, 0))
+            stages.append(f"repeat({draw(st.integers(0, 2))}, {inner} -> dense({width}, tanh))")
+        else:
+            width = draw(st.integers(1, 6))
+            stages.append(f"dense(2 * {width}, glu)" if kind == "glu" else draw(dense_layers(width)))
+    return " -> ".join(stages), width
+
+
+@st.composite
+def valid_specs(draw, members=(1, 1, 2)):
+    """A spec with no data, whose every tensor reaches an output."""
+    names = draw(st.lists(st.sampled_from(["x", "data", "가격", "dense_1", "y"]), min_size=1, max_size=2, unique=True))
+    widths = {name: draw(st.integers(1, 6)) for name in names}
+    lines = [f"input {name}[{width}]" for name, width in widths.items()]
+    head, width = (
+        (f"concat({', '.join(names)})", sum(widths.values())) if len(names) > 1 else next(iter(widths.items()))
+    )
+    chain, width = draw(chains(width))
+    lines.append(f"stem = {head} -> {chain}")
+    merge = draw(st.sampled_from(["", "add", "multiply", "average", "concat"]))
+    lines.append(f"top = {merge}(stem, stem -> block -> dense({width}))" if merge else "top = stem -> block")
+    endings = ["dense(1)", "dense(3)", "dense(1, sigmoid)", "dense(4) -> softmax"]
+    for name in draw(
+        st.lists(st.sampled_from(["y", '"Sale Price"', "stem", '"a/b"']), min_size=1, max_size=2, unique=True)
+    ):
+        lines.append(f"output {name} = top -> {draw(st.sampled_from(endings))}")
+    body = "\n  ".join(draw(st.permutations(lines)))
+    return (
+        f"let block = {draw(dense_layers(3))} -> tanh\n\nmodel {{\n  {body}\n}}\n\ntrain "
+        f"{{ members = {draw(st.sampled_from(members))} }}\n"
+    )

@@ -1,0 +1,60 @@
+import inspect
+import json
+from functools import reduce
+
+import keras
+import pytest
+from jsonschema import Draft202012Validator
+from support import ROOT
+
+from mlpspec import catalogue
+from mlpspec.plan.keras_calls import MODULES
+
+ENTRIES = [
+    entry
+    for kind in MODULES
+    for name, entry in catalogue.entries(kind).items()
+    if name == entry.name and entry.kind == kind and entry.trait("keras")
+]
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "grammar/catalogue").glob("*.json")), ids=lambda path: path.stem)
+def test_each_file_is_a_json_schema_whose_defaults_are_valid(path):
+    Draft202012Validator.check_schema(json.loads(path.read_text(encoding="utf-8")))
+    for entry in catalogue.entries(path.stem).values():
+        for name, schema in entry.parameters.items():
+            assert schema["description"]
+            assert "default" not in schema or entry.validator(name).is_valid(schema["default"])
+
+
+@pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: f"{entry.kind}-{entry.name}")
+def test_names_and_defaults_are_those_of_keras(entry):
+    theirs = reduce(getattr, [*MODULES[entry.kind].split("."), entry.trait("keras")], keras)
+    signature = inspect.signature(theirs).parameters
+    for name, schema in entry.parameters.items():
+        if schema.get("x-own"):
+            continue
+        default, ours = signature[name].default, schema.get("default", inspect.Parameter.empty)
+        if isinstance(ours, dict):
+            assert catalogue.entry(schema["x-kind"], default.lower()).name == ours["name"]
+        else:
+            assert default == ours, name
+
+
+NOT_FOR_AN_MLP = {
+    "activations": {"deserialize", "get", "serialize"},
+    "initializers": {"Initializer", "STFT"},
+    "regularizers": {"Regularizer"},
+    "constraints": {"Constraint"},
+    "optimizers": {"Optimizer", "LossScaleOptimizer", "MultiOptimizer", "OptimizerMap"},
+    "optimizers.schedules": {"LearningRateSchedule"},
+    "losses": {"Loss", "CTC", "Circle", "Dice", "Tversky"},
+}
+
+
+@pytest.mark.parametrize("module", NOT_FOR_AN_MLP)
+def test_nothing_of_keras_is_missing(module):
+    wanted = inspect.isfunction if module == "activations" else inspect.isclass
+    theirs = {member.__name__ for _, member in inspect.getmembers(reduce(getattr, module.split("."), keras), wanted)}
+    ours = {entry.trait("keras") for entry in ENTRIES if MODULES[entry.kind] == module}
+    assert theirs - ours == NOT_FOR_AN_MLP[module]
