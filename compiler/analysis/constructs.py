@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from .. import catalogue
+from .. import catalogue, expectations
 from ..catalogue import Entry, Schema
 from ..diagnostics import Fix, Span
 from ..syntax import tree
 from ..wording import plural, shorten
-from . import schemas
 from .program import ColumnRef, Use
 from .scope import Reported, Scope, report_duplicate
 from .spelling import guess, report_unknown
@@ -84,7 +83,7 @@ class Checker:
             raise self._quoted(expression, kind)
         if (name := name_of(expression)) is None:
             found = shorten(expression.span.text)
-            self.findings.error("wrong-type", expression.span, f"expected {schemas.noun(kind)}, found `{found}`")
+            self.findings.error("wrong-type", expression.span, f"expected {expectations.noun(kind)}, found `{found}`")
             raise Reported
         arguments = expression.arguments if isinstance(expression, tree.Call) else []
         if name.text not in known:
@@ -160,7 +159,7 @@ class Checker:
         value = self._value(expression, schema)
         if schema.get("x-form") == "chain":
             return value
-        if problem := schemas.complaint(entry, parameter, _as_json(value)):
+        if problem := expectations.complaint(entry, parameter, _as_json(value)):
             code, words = problem
             text, found = shorten(expression.span.text), _as_json(value)
             shown = f"{found:g}" if isinstance(found, float) and not text[0].isdigit() else text
@@ -169,7 +168,7 @@ class Checker:
         return value
 
     def _value(self, expression: tree.Expression, schema: Schema) -> Any:
-        form, kind, types = schema.get("x-form"), schema.get("x-kind"), schemas.types_of(schema)
+        form, kind, types = schema.get("x-form"), schema.get("x-kind"), expectations.types_of(schema)
         if form == "chain":
             return expression
         if form in ("column", "columns"):
@@ -180,7 +179,7 @@ class Checker:
         match expression:
             case tree.Name(text=word) if word in LITERALS:
                 return LITERALS[word]
-            case tree.Name(text=word) if form == "word" or word in schemas.words_of(schema):
+            case tree.Name(text=word) if form == "word" or word in expectations.words_of(schema):
                 return word
             case tree.List(items=items):
                 nested = "array" not in types
@@ -196,7 +195,7 @@ class Checker:
             case tree.Name() | tree.Call() | tree.String() if kind:
                 return self.use(expression, kind)
             case tree.Name() | tree.Call() | tree.Chain():
-                message = f"expected {schemas.expectation(schema)}, found `{shorten(written.span.text)}`"
+                message = f"expected {expectations.expectation(schema)}, found `{shorten(written.span.text)}`"
                 self.findings.error("wrong-type", written.span, message)
                 raise Reported
         number = self.scope.number(expression)
@@ -232,14 +231,14 @@ class Checker:
             self.findings.error("out-of-range", use.span_of(low), message)
 
     def _unknown(self, name: tree.Name, kind: str, expression: tree.Expression) -> Reported:
-        noun = schemas.noun(kind)
+        noun = expectations.noun(kind)
         other = next((it for it in catalogue.KINDS if name.text in catalogue.entries(it)), None)
         if other:
             hints = {
                 ("encoder", "layer"): ["encoders go in an `input` statement, before any layer"],
                 ("merge", "layer"): [f"a merge starts a chain: {name.text}(a, b) -> dense(8)"],
             }.get((other, kind), [])
-            message = f"expected {noun}, but `{name.text}` is {schemas.noun(other).split(' or ')[0]}"
+            message = f"expected {noun}, but `{name.text}` is {expectations.noun(other).split(' or ')[0]}"
             self.findings.error("wrong-kind", name.span, message, *hints)
         elif hint := _ELSEWHERE.get(name.text.lower()):
             self.findings.error("unknown-name", name.span, f"`{name.text}` is not {noun}", hint)
@@ -251,15 +250,15 @@ class Checker:
 
     def _unknown_word(self, word: tree.Name, schema: Schema) -> Reported:
         kinds = catalogue.entries(schema["x-kind"]) if "x-kind" in schema else {}
-        known = [*schemas.words_of(schema), *kinds, *LITERALS]
-        message = f"expected {schemas.expectation(schema)}, found `{shorten(word.text)}`"
+        known = [*expectations.words_of(schema), *kinds, *LITERALS]
+        message = f"expected {expectations.expectation(schema)}, found `{shorten(word.text)}`"
         if guess(word.text, known):
             report_unknown(self.findings, "unknown-name", word.span, word.text, message, known)
         elif self.scope.whole and guess(word.text, self.scope.lets):
             lets = self.scope.lets
             report_unknown(self.findings, "unknown-name", word.span, word.text, message, lets, users_names=True)
         elif self.scope.whole:
-            quotable = "string" in schemas.types_of(schema) and ("x-words" not in schema or "minLength" in schema)
+            quotable = "string" in expectations.types_of(schema) and ("x-words" not in schema or "minLength" in schema)
             hint = f'a string goes in double quotes: "{word.text}"' if quotable else "no `let` has that name"
             self.findings.error("unknown-name", word.span, message, hint)
         return Reported()
@@ -281,7 +280,7 @@ class Checker:
 
     def _quoted(self, string: tree.String, kind: str) -> Reported:
         self.findings.withdraw("wrong-quotes", string.span)
-        message = f"{schemas.noun(kind)} is a name, not a string"
+        message = f"{expectations.noun(kind)} is a name, not a string"
         best = guess(string.text, catalogue.entries(kind), _keras_names(kind))
         if best is None:
             self.findings.error("quoted-name", string.span, message)

@@ -51,20 +51,27 @@ def _is_default(schema: catalogue.Schema, value: Any) -> bool:
 def keras_call(kind: str, construct: Construct) -> KerasCall:
     entry = catalogue.entry(kind, construct.name)
     arguments = {
-        name: keras_call(entry.parameters[name]["x-kind"], value) if isinstance(value, Construct) else value
-        for name, value in changed_arguments(entry, construct).items()
+        name: _keras_value(entry.parameters[name], value) for name, value in changed_arguments(entry, construct).items()
     }
     return KerasCall(f"{MODULES[entry.kind]}.{entry.trait('keras')}", arguments)
+
+
+def _keras_value(schema: catalogue.Schema, value: Any) -> Any:
+    """Keras takes a tensor's type from its value, so a rate of 1 must reach it as 1.0."""
+    if isinstance(value, Construct):
+        return keras_call(schema["x-kind"], value)
+    if isinstance(value, list):
+        return [_keras_value(schema["items"], item) for item in value]
+    return float(value) if value is not None and "number" in schema.get("type", "") else value
 
 
 def optimizer_call(optimizer: Construct) -> KerasCall:
     """Keras 3 ignores `decay`. Keras 2's is exactly this schedule."""
     call = keras_call("optimizer", optimizer)
     if decay := call.arguments.pop("decay", 0):
-        schedule = {"initial_learning_rate": optimizer["learning_rate"], "decay_steps": 1, "decay_rate": decay}
+        schedule = {"initial_learning_rate": float(optimizer["learning_rate"]), "decay_steps": 1, "decay_rate": decay}
         call = call.given(learning_rate=KerasCall("optimizers.schedules.InverseTimeDecay", schedule))
-    rate = call.arguments.get("learning_rate")
-    return call.given(learning_rate=float(rate)) if isinstance(rate, int) else call
+    return call
 
 
 def layer_calls(layer: Construct, index_count: int | None) -> list[KerasCall]:
@@ -87,8 +94,11 @@ def layer_calls(layer: Construct, index_count: int | None) -> list[KerasCall]:
 
 
 def _activation_call(activation: Construct) -> KerasCall:
-    if not changed_arguments(catalogue.entry("activation", activation.name), activation):
+    entry = catalogue.entry("activation", activation.name)
+    arguments = {name: _keras_value(entry.parameters[name], value) for name, value in activation.arguments.items()}
+    # An Activation layer takes its width to be its input's, and glu halves it.
+    if not changed_arguments(entry, activation) and activation.name != "glu":
         return KerasCall("layers.Activation", {"activation": activation.name})
     if activation.name in ACTIVATION_LAYERS:
-        return KerasCall(f"layers.{ACTIVATION_LAYERS[activation.name]}", dict(activation.arguments))
-    return KerasCall(f"activations.{activation.name}", dict(activation.arguments))
+        return KerasCall(f"layers.{ACTIVATION_LAYERS[activation.name]}", arguments)
+    return KerasCall(f"activations.{activation.name}", arguments)

@@ -21,7 +21,7 @@ def test_shapes_and_counts_are_those_of_the_keras_model(text):
     for layer in plan.model.layers:
         own = [it for it in model.layers if it.name in (prefix + layer.keras_name, f"{prefix}{layer.keras_name}__1")]
         assert sum(it.count_params() for it in own) == layer.parameters
-        assert all(it.output.shape == (None, layer.width) for it in own)
+        assert all(it.output.shape == (None, layer.width) for it in own if it.name == prefix + layer.keras_name)
 
 
 @settings(max_examples=10)

@@ -29,11 +29,11 @@ WORDS = [f"w{number:03}" for number in range(700)]
 TEXT = [" ".join(random.choice(WORDS, random.integers(0, 60))) for _ in X]
 
 
-def fused(model, train, xla=True, epochs=EPOCHS):
+def fused(model, train, xla=True, epochs=EPOCHS, batch=BATCH):
     """The untrained engine, its training, and the encoded rows."""
     columns = {"x": X, "kind": KIND, "flag": FLAG[:, 0], "amount": AMOUNT[:, 0], "pair": PAIR, "weight": WEIGHT}
     data = parquet(**columns, city=CITY, text=TEXT)
-    settings = f"batch_size = {BATCH} epochs = {epochs} {train}"
+    settings = f"batch_size = {batch} epochs = {epochs} {train}"
     result = compiled(f"data {{ validation = last({HELD_OUT}) }} model {{ {model} }} train {{ {settings} }}", data)
     plan, dataset = result.checked_plan(), result.dataset
     passes = choose_passes(plan)
@@ -57,10 +57,19 @@ def assert_parity(engine, training, oracle, x, y, names=None, sample_weight=None
     for epoch, record in enumerate(training.state.history, 1):
         inputs, targets, weights = rows((x, y, sample_weight), batch_order(engine.plan, epoch, ROWS))
         history = oracle.fit(
-            inputs, targets, BATCH, shuffle=False, verbose=0, sample_weight=weights, validation_data=held_out, **fit
+            inputs,
+            targets,
+            engine.batch_size,
+            shuffle=False,
+            verbose=0,
+            sample_weight=weights,
+            validation_data=held_out,
+            **fit,
         ).history
         for theirs, (value,) in history.items():
             ours = (names or {}).get(theirs.removeprefix("val_"), theirs.removeprefix("val_"))
+            if ours is None:
+                continue
             assert record[("val_" if theirs.startswith("val_") else "") + ours] == pytest.approx(
                 float(value), rel=1e-4, abs=1e-5
             )
@@ -245,7 +254,8 @@ def test_sample_weights():
     assert_parity(engine, training, oracle, X, FLAG, sample_weight=WEIGHT)
 
 
-def test_several_inputs_and_outputs_with_merges_and_an_embedding():
+@pytest.mark.parametrize("batch", [5, BATCH])
+def test_several_inputs_and_outputs_with_merges_and_an_embedding(batch):
     model = """
       input x
       input city = city -> ordinal
@@ -254,7 +264,7 @@ def test_several_inputs_and_outputs_with_merges_and_an_embedding():
       output kind(weight = 0.3) = multiply(stem, deep) -> dense(3, softmax)
       output amount(loss = huber, scale_target = false) = average(stem, deep) -> dense(1)
     """
-    engine, training, _ = fused(model, "metrics = [accuracy, mape]")
+    engine, training, _ = fused(model, "metrics = [accuracy, mape]", batch=batch)
     x, city = keras.Input((5,)), keras.Input((1,))
     stem = layers.Dense(4, "tanh")(layers.Concatenate()([x, layers.Flatten()(layers.Embedding(5, 2)(city))]))
     deep = layers.Add()([stem, layers.Dense(4, "tanh")(stem)])
@@ -262,6 +272,9 @@ def test_several_inputs_and_outputs_with_merges_and_an_embedding():
     oracle = keras.Model([x, city], [kind, layers.Dense(1, name="amount")(layers.Average()([stem, deep]))])
     oracle.compile("adam", ["categorical_crossentropy", "huber"], [0.3, 1], metrics=[["accuracy"], ["mape"]])
     names = {name.replace("/", "_"): name for name in ("kind/loss", "amount/loss", "kind/accuracy", "amount/mape")}
+    if ROWS % batch:
+        # In its figure for one output of several, Keras counts a short batch as a whole one. Ours is a mean of rows.
+        names |= {"kind_loss": None, "amount_loss": None}
     assert_parity(engine, training, oracle, [X, CITY[:, None] + 1.0], [ONE_HOT, AMOUNT], names)
 
 

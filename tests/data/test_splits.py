@@ -47,7 +47,8 @@ def test_a_group_stays_in_one_part(groups, kind):
 
 def test_images_stay_bytes_and_are_scaled_by_training_rows_only():
     text = """data { validation = last(50) }
-      model { input p = image -> rescale(2 / 255, offset = -1) -> standardize(std = global) output label = p -> dense(10, softmax) }"""
+      model { input p = image -> rescale(2 / 255, offset = -1) -> standardize(std = global)
+        output label = p -> dense(10, softmax) }"""
     result = compiled(text, idx_folder())
     (encoded,) = result.dataset.fitted.encode_inputs(result.plan, result.dataset.parts["validation"])
     pixels = random_images(200)[0].reshape(200, 784) * (2 / 255) - 1

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ..catalogue import Entry, Schema
-from ..wording import either
+from .catalogue import Entry, Schema
+from .wording import either
 
 KIND_NOUNS = {"split": "first(…) or last(…)", "schedule": "a schedule", "search": "a search range"}
 _TYPES = {
