@@ -12,43 +12,34 @@ from .pipeline import Compilation, Job, compile_job, open_source
 from .plan import Plan
 from .plan.document import json_text, read_plan
 from .progress import Progress
-from .syntax.builder import quote
+from .syntax.builder import as_spec_text
 from .views.text import Shown
 
 if TYPE_CHECKING:
     from .data.dataset import Dataset
-    from .store.run import Run
+    from .runs import Run
 
 PathLike = str | os.PathLike[str]
 
 
-def compile(spec: PathLike, data: PathLike | None = None, set: Mapping[str, object] | None = None) -> "CompiledPlan":
+def compile(spec: PathLike, data: Any = None, set: Mapping[str, object] | None = None) -> "CompiledPlan":
     """Compiles a spec, given as a path or as text, or opens a plan.json. A mistake raises `MlpError`.
 
-    `data` replaces the spec's source. `set` replaces settings and `let` values, as in {"train.epochs": 3}.
+    `data` replaces the spec's source: a path, a mapping of columns, or a pandas, Polars or Arrow table.
+    `set` replaces settings and `let` values, as in {"train.epochs": 3}.
     """
-    overrides = {name: _as_spec_text(value) for name, value in (set or {}).items()}
-    source = None if data is None else os.fspath(data)
+    overrides = as_spec_text(set)
     if isinstance(spec, str) and ("\n" in spec or ("{" in spec and "=" in spec)):
-        job = Job(Source("<spec>", spec.removeprefix("\ufeff")), Path.cwd(), overrides, source)
+        job = Job(Source("<spec>", spec.removeprefix("\ufeff")), Path.cwd(), overrides)
     elif Path(spec).suffix.lower() == ".json":
         plan = read_plan(read_bytes(Path(spec)), spec)
-        if not overrides and source is None:
+        if not overrides and data is None:
             return CompiledPlan(plan, None)
-        text = plan.spec
-        job = Job(
-            Source(text.file, text.text), Path(text.folder), text.overrides | overrides, source or plan.data.source
-        )
+        job = Job.of_plan(plan, overrides)
     else:
-        job = Job.of_file(Path(spec), overrides, source)
-    compilation = compile_job(job)
+        job = Job.of_file(Path(spec), overrides)
+    compilation = compile_job(job.on(data))
     return CompiledPlan(compilation.checked_plan(), compilation)
-
-
-def _as_spec_text(value: object) -> str:
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(quote(item) if isinstance(item, str) else _as_spec_text(item) for item in value)}]"
-    return str(value).lower() if value is None or isinstance(value, bool) else str(value)
 
 
 class CompiledPlan:
@@ -103,8 +94,9 @@ class CompiledPlan:
             plan, dataset = self.with_data(progress)
             progress.stage("loading TensorFlow")
             from .runner.execute import execute
+            from .runs import load
 
-            return execute(plan, dataset, None if out is None else Path(out), progress)
+            return load(execute(plan, dataset, None if out is None else Path(out), progress))
 
     def with_data(self, progress: Progress) -> "tuple[Plan, Dataset]":
         """Loads what compiling did not need: a named set, or the data of a stored plan."""

@@ -1,9 +1,10 @@
 """The compiler, from top to bottom: text → tree → program → draft → plan."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from .analysis.bind import bind
 from .analysis.data_settings import plan_data
@@ -11,11 +12,11 @@ from .analysis.draft import Draft, draft_plan
 from .analysis.program import Program
 from .analysis.resolve import resolve
 from .analysis.sizing import Sized, size_model
-from .diagnostics import Diagnostic, FilePlace, Findings, MlpError, Source, Span
+from .diagnostics import Diagnostic, FilePlace, Findings, MlpError, Source, Span, failure
 from .files import read_spec, shown_path
 from .plan import DataPlan, Plan, SpecText
 from .plan.facts import DataFacts
-from .plan.named_sets import is_named_set, known_columns, known_facts
+from .plan.named_sets import IN_MEMORY, is_named_set, known_columns, known_facts
 from .syntax import tree
 from .syntax.parser import parse
 
@@ -32,10 +33,23 @@ class Job:
     """Where the spec's paths start."""
     overrides: Mapping[str, str] = field(default_factory=dict)
     data: str | None = None
+    table: Any = None
+    """The rows, when `data` says that they came from Python."""
 
     @classmethod
     def of_file(cls, path: Path, overrides: Mapping[str, str] | None = None, data: str | None = None) -> "Job":
         return cls(read_spec(path), path.absolute().parent, overrides or {}, data)
+
+    @classmethod
+    def of_plan(cls, plan: Plan, overrides: Mapping[str, str]) -> "Job":
+        spec = plan.spec
+        return cls(Source(spec.file, spec.text), Path(spec.folder), {**spec.overrides, **overrides}, plan.data.source)
+
+    def on(self, data: Any) -> "Job":
+        """The job with its source replaced by a path or a table, if one is given."""
+        if isinstance(data, str | os.PathLike):
+            return replace(self, data=os.fspath(data), table=None)
+        return self if data is None else replace(self, data=IN_MEMORY, table=data)
 
 
 @dataclass(frozen=True)
@@ -81,7 +95,7 @@ def _meet_data(
 
     draft = None
     try:
-        source = source or open_source(data)
+        source = source or open_source(data, job.table)
         draft = draft_plan(program, data, source.columns, findings)
         dataset = prepare(source, draft.request())
     except MlpError as error:
@@ -91,11 +105,18 @@ def _meet_data(
     return draft, dataset.facts, dataset
 
 
-def open_source(data: DataPlan) -> "DataSource":
+def open_source(data: DataPlan, table: Any = None) -> "DataSource":
     from .data.dataset import DataSource
     from .data.readers import read_source
 
     assert data.source is not None
+    if data.source == IN_MEMORY:
+        from .data.readers.in_memory import table_in_memory
+        from .data.table import SourceTables
+
+        if table is None:
+            raise failure("needs-data", IN_MEMORY, "this plan's rows came from Python", "pass them again, as `data`")
+        return DataSource(SourceTables(table_in_memory(table, data.reading)))
     if not is_named_set(data.source):
         return DataSource(read_source(data.source, data.reading))
     from .backend.named_sets import load_named_set

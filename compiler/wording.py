@@ -32,8 +32,10 @@ def byte_size(count: float) -> str:
     return f"{count:,.0f} PB"
 
 
-def figure(value: float) -> str:
+def figure(value: float | None) -> str:
     """A measured number, to about four digits."""
+    if value is None:
+        return "undefined"
     if abs(value) >= 1e9 or 0 < abs(value) < 1e-3:
         return f"{value:.3g}"
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.2f}" if abs(value) >= 10 else f"{value:.4f}"

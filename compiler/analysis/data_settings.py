@@ -1,11 +1,18 @@
 """The `data` block to a data plan."""
 
 import os.path
+from collections.abc import Mapping
 
-from ..diagnostics import Findings
+from msgspec.structs import replace
+
+from ..diagnostics import Findings, MlpError, Source, Span
 from ..plan import DataPlan, Reading, Split
-from ..plan.named_sets import is_named_set
+from ..plan.named_sets import IN_MEMORY, is_named_set
+from ..syntax import tree
+from ..wording import shorten
 from .program import Use
+from .resolve import resolve
+from .spelling import report_unknown
 
 
 def plan_data(data: Use, folder: str, working_folder: str, replacement: str | None, findings: Findings) -> DataPlan:
@@ -39,10 +46,31 @@ def plan_data(data: Use, folder: str, working_folder: str, replacement: str | No
 
     source = data["source"]
     if replacement is not None:
-        source = replacement if is_named_set(replacement) else _absolute(replacement, working_folder)
+        source = (
+            replacement
+            if is_named_set(replacement) or replacement == IN_MEMORY
+            else _absolute(replacement, working_folder)
+        )
     elif source is not None and not is_named_set(source):
         source = path("source")
     return DataPlan(source, plan_reading(data, findings), split("validation"), split("test"), None, None, {})
+
+
+def reading_with(reading: Reading, overrides: Mapping[str, str]) -> Reading:
+    """Applies `--set data.encoding=…` and the like, for commands that have no spec."""
+    findings = Findings()
+    known = [f"data.{name}" for name in Reading.__struct_fields__]
+    for key in overrides.keys() - set(known):
+        span = Span(Source("--set", key), 0, len(key))
+        report_unknown(findings, "unknown-name", span, key, f"`{shorten(key)}` is no setting for reading a file", known)
+    given = {key: value for key, value in overrides.items() if key in known}
+    if given:
+        empty = tree.Spec(Source("--set", ""), [], whole=False)
+        changed = plan_reading(resolve(empty, given, findings).data, findings)
+        reading = replace(reading, **{name: getattr(changed, name) for name in (key[5:] for key in given)})
+    if findings.failed:
+        raise MlpError(findings.in_source_order())
+    return reading
 
 
 def plan_reading(data: Use, findings: Findings) -> Reading:

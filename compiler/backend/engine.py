@@ -43,7 +43,7 @@ class Engine:
         self.batch_size = min(plan.train.batch_size, plan.data.rows["train"])
         self._scales = scales
         self.network = Network(plan, scales)
-        self._trainee = Trainee(self.network)
+        self._trainee = Trainee(self.network, self.passes.xla)
         self._programs: dict[object, Callable[..., Any]] = {}
 
     def train(self, examples: Examples) -> Outcome:

@@ -14,7 +14,8 @@ from ..plan import Construct, OutputPlan, Plan
 from ..plan.keras_calls import KerasCall, keras_call, layer_calls, optimizer_call
 
 Tensor = Any
-SparseDense = Callable[[Any, Tensor], Tensor]
+Apply = Callable[[Any, list[Tensor]], Tensor]
+"""Applies a layer to its inputs."""
 
 
 def make(call: KerasCall) -> Any:
@@ -63,23 +64,16 @@ class Network:
             ]
         return layers
 
-    def forward(self, inputs: Sequence[Tensor], sparse_dense: SparseDense | None = None) -> list[list[Tensor]]:
+    def forward(self, inputs: Sequence[Tensor], apply: Apply) -> list[list[Tensor]]:
         """For each output, what each member gives."""
-        by_member = [self._forward(layers, inputs, sparse_dense) for layers in self._members]
+        by_member = [self._forward(layers, inputs, apply) for layers in self._members]
         return [[tensors[output.layer] for tensors in by_member] for output in self.plan.model.outputs]
 
-    def _forward(
-        self, layers: dict[str, list[Any]], inputs: Sequence[Tensor], sparse_dense: SparseDense | None
-    ) -> dict[str, Tensor]:
+    def _forward(self, layers: dict[str, list[Any]], inputs: Sequence[Tensor], apply: Apply) -> dict[str, Tensor]:
         tensors = {declared.keras_name: it for declared, it in zip(self.plan.model.inputs, inputs, strict=True)}
         for layer in self.plan.model.layers:
             first, *rest = layers[layer.keras_name]
-            sources = [tensors[name] for name in layer.inputs]
-            if sparse_dense and layer.layer.name == "dense" and isinstance(sources[0], tf.SparseTensor):
-                tensor = sparse_dense(first, sources[0])
-            else:
-                sources = [densified(source) for source in sources]
-                tensor = first(sources if len(sources) > 1 else sources[0])
+            tensor = apply(first, [tensors[name] for name in layer.inputs])
             tensors[layer.keras_name] = reduce(lambda value, part: part(value), rest, tensor)
         return tensors
 
@@ -88,7 +82,7 @@ class Network:
         inputs = [keras.Input((declared.width,), name=declared.keras_name) for declared in model.inputs]
         outputs = [
             self._finished(output, members, scales.get(output.name))
-            for output, members in zip(model.outputs, self.forward(inputs), strict=True)
+            for output, members in zip(model.outputs, self.forward(inputs, plainly), strict=True)
         ]
         name = self.plan.name if self.plan.name.isascii() and self.plan.name.isidentifier() else "model"
         return keras.Model(
@@ -116,6 +110,10 @@ class Network:
         weights = [output.weight for output in outputs]
         self.model.compile(optimizer, losses if len(losses) > 1 else losses[0], weights if weights != [1] else None)
         return self.model
+
+
+def plainly(layer: Any, inputs: list[Tensor]) -> Tensor:
+    return layer([densified(it) for it in inputs] if len(inputs) > 1 else densified(inputs[0]))
 
 
 def densified(tensor: Tensor) -> Tensor:

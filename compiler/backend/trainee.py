@@ -1,12 +1,14 @@
 """The Keras model whose own `train_step` the fused loop calls."""
 
+from collections import defaultdict
 from types import SimpleNamespace
 from typing import Any
 
 import keras
 import tensorflow as tf
 
-from .network import Network, Tensor, make_loss, make_optimizer
+from .masks import draw_masks
+from .network import Network, Tensor, make_loss, make_optimizer, plainly
 
 
 class Trainee(keras.Model):  # type: ignore[misc]
@@ -16,11 +18,12 @@ class Trainee(keras.Model):  # type: ignore[misc]
     in the user's units and outside the loop.
     """
 
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Network, xla: bool) -> None:
         super().__init__(name="trainee")
         plan = network.plan
         self.plain = network.model
         self._network = network
+        self._xla = xla
         self._members = plan.train.members
         # A plain object, because Keras would track a tensor that is set on the model itself.
         self._step = SimpleNamespace(loss=None)
@@ -35,7 +38,27 @@ class Trainee(keras.Model):  # type: ignore[misc]
         return [value for value in by_output for _ in range(self._members)]
 
     def call(self, inputs: list[Tensor], training: bool = False) -> list[Tensor]:
-        return [tensor for members in self._network.forward(inputs, self._sparse_dense) for tensor in members]
+        masks = self._masks(inputs[0].shape[0]) if training and self._xla else {}
+
+        def apply(layer: Any, sources: list[Tensor]) -> Tensor:
+            if id(layer) in masks:
+                return tf.where(masks[id(layer)], sources[0] / (1 - layer.rate), 0.0)
+            if isinstance(layer, keras.layers.Dense) and isinstance(sources[0], tf.SparseTensor):
+                return self._sparse_dense(layer, sources[0])
+            return plainly(layer, sources)
+
+        return [tensor for members in self._network.forward(inputs, apply) for tensor in members]
+
+    def _masks(self, rows: int) -> dict[int, Tensor]:
+        by_width = defaultdict(list)
+        for layer in self.plain.layers:
+            if isinstance(layer, keras.layers.Dropout) and layer.rate:
+                by_width[layer.output.shape[1]].append(layer)
+        return {
+            id(layer): mask
+            for width, layers in by_width.items()
+            for layer, mask in zip(layers, draw_masks(layers, rows, width), strict=True)
+        }
 
     def _sparse_dense(self, layer: Any, inputs: Tensor) -> Tensor:
         """What the Dense layer computes, by a product five times as fast as Keras's own for sparse rows."""

@@ -4,10 +4,10 @@ import io
 import os
 import sys
 
-from . import specs, training
+from . import specs, training, using
 from .shell import app
 
-__all__ = ["app", "main", "specs", "training"]
+__all__ = ["app", "main", "specs", "training", "using"]
 
 
 def main() -> None:

@@ -6,11 +6,36 @@ from typing import Annotated
 
 import typer
 
-from ..diagnostics import Diagnostic, MlpError
+from ..diagnostics import Diagnostic, MlpError, failure
 from ..wording import plural
-from .shell import DataOption, JsonOption, QuietOption, SetOption, command, overrides, print_json, report
+from .shell import DataOption, JsonOption, QuietOption, ReadingOption, SetOption, command, overrides, print_json, report
 
 SpecsArgument = Annotated[list[Path], typer.Argument(metavar="SPEC...", show_default=False)]
+
+
+@command("init")
+def init(
+    data: Annotated[str, typer.Argument(metavar="DATA", show_default=False)],
+    target: Annotated[list[str], typer.Option(metavar="COLUMN", help="The column to predict. It may be repeated.")],
+    exclude: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="A column to leave out.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a new file, in place of printing.")] = None,
+    set_: ReadingOption = None,
+    quiet: QuietOption = False,
+) -> None:
+    """Print a commented spec for a table."""
+    from ..files import write_text
+    from ..starter.propose import propose_spec
+
+    if out and out.exists():
+        raise failure("cannot-write", out, "this file exists, and `mlp init` never overwrites one")
+    text, remarks = propose_spec(data, target, exclude or [], overrides(set_), out.parent if out else None)
+    report(remarks)
+    if out:
+        write_text(out, text)
+        if not quiet:
+            print(f"Wrote {out}. Train it with: mlp run {out}", file=sys.stderr)
+    else:
+        print(text, end="")
 
 
 @command("check")

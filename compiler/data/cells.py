@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from ..diagnostics import failure
+from ..diagnostics import MlpError, failure
 from ..plan import ColumnType
 from ..plan.names import label_key
 from ..wording import plural, shorten
@@ -53,6 +53,12 @@ class Cells:
             self._typed[name, kind] = read.get(kind, self.raw)(name)
         return self._typed[name, kind]
 
+    def holds_vectors(self, name: str) -> bool:
+        try:
+            return self.raw(name).dtype.is_nested()
+        except MlpError:
+            return False
+
     def _as_vectors(self, name: str, cells: pl.Series) -> pl.Series:
         if isinstance(cells.dtype, pl.List) and cells.dtype.inner.is_numeric():
             lengths = cells.list.len()
@@ -76,11 +82,19 @@ class Cells:
     def _numbers(self, name: str) -> pl.Series:
         if self.raw(name).dtype.is_temporal():
             raise self.table.cell_error("bad-number", 0, name, "is a date, not a number")
+        if self.table.doubtful_marks:
+            pattern = rf"^\s*[+-]?[1-9]\d{{0,2}}[{self.table.doubtful_marks}]\d{{3}}\s*$"
+            for row in self.raw(name).str.contains(pattern).arg_true()[:1]:
+                hint = 'say which mark is decimal: decimal = "," or "." in data { }, or --set data.decimal=,'
+                problem = "could have a decimal mark or a thousands mark"
+                raise self.table.cell_error("ambiguous-number", row, name, problem, hint)
         values, stray = self.parsed_numbers(name)
         if len(rows := stray.arg_true()):
             cell = str(self.raw(name)[rows[0]])
             hints = [f"{plural(len(rows), 'cell')} of this column are not numbers"] if len(rows) > 1 else []
             hints += [f'correct the cell, or count it as missing: missing = ["{shorten(cell)}"] in data {{ }}']
+            if rows[0] == 0:
+                hints.append("if this row holds units or notes, remove it")
             raise self.table.cell_error("bad-number", rows[0], name, "is not a number", *hints)
         return values
 

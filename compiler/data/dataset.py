@@ -1,7 +1,7 @@
 """Splits a source, fits the encoders on its training rows, and encodes each part."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -10,9 +10,9 @@ from msgspec import Struct, structs
 from ..diagnostics import failure
 from ..plan import Plan
 from ..plan.facts import DataFacts, Request
-from ..plan.names import ColumnFinder
-from ..wording import listing, plural, shorten
+from ..wording import plural, shorten
 from .cells import Cells, Rows
+from .clues import Clues
 from .encoders.features import FittedFeature, encode_input, fit_input, index_count
 from .matrices import Array, Examples, Matrix
 from .profile import Profile
@@ -50,6 +50,7 @@ class DataSource:
     def __init__(self, tables: SourceTables) -> None:
         self.cells = Cells(tables.rows)
         self.columns = Profile(self.cells)
+        self.clues = Clues(self.cells, self.columns)
         self.test = tables.test
         if not len(tables.rows):
             raise failure("no-rows", tables.rows.files[0], "the data has no rows")
@@ -72,9 +73,7 @@ def prepare_for_plan(plan: Plan, source: DataSource) -> tuple[Plan, Dataset]:
     """A stored plan runs only on data that still gives the widths that it was compiled for."""
     request = Request.of(plan)
     needed = [*request.columns(), *filter(None, (plan.data.group, plan.data.order))]
-    table, missing = with_columns(source.cells.table, needed)
-    if missing:
-        raise missing_columns_error(table, missing)
+    table = source.cells.table.needing(needed)
     dataset = prepare(DataSource(SourceTables(table, source.test)), request)
     for declared in plan.model.inputs:
         if (width := sum(dataset.facts.feature_widths[declared.name])) != declared.width or (
@@ -153,28 +152,12 @@ def strata_of(cells: Cells, request: Request) -> Strata:
     return Strata(classes, _numbered(cells.typed(request.data.group, "category")) if request.data.group else None)
 
 
-def with_columns(table: Table, wanted: list[str]) -> tuple[Table, list[str]]:
-    """The table with the wanted columns under their own names, and the names that it lacks."""
-    finder = ColumnFinder(table.columns)
-    found = {name: finder.find(name) for name in wanted}
-    columns = table.columns | {name: table.columns[theirs] for name, theirs in found.items() if theirs is not None}
-    return replace(table, columns=columns), [name for name, theirs in found.items() if theirs is None]
-
-
-def missing_columns_error(table: Table, missing: list[str]) -> Exception:
-    names = listing(f"`{shorten(name)}`" for name in missing)
-    hint = f"its columns are {listing(map(shorten, table.columns), 20)}"
-    return failure("unknown-column", table.files[0], f"the file has no column {names}", hint)
-
-
 def _matched(table: Table, request: Request, part: str) -> Table:
-    matched, missing = with_columns(table, request.columns())
+    matched, missing = table.with_columns(request.columns())
     if targets := [name for target in request.targets for name in target.columns if name in missing]:
         message = f"the {part} file has no column `{shorten(targets[0])}`, so its rows cannot be scored"
         raise failure("test-without-target", table.files[0], message, _PREDICT_HINT)
-    if missing := [name for name in missing if name != request.sample_weight]:
-        raise missing_columns_error(table, missing)
-    return matched
+    return matched.needing([name for name in missing if name != request.sample_weight])
 
 
 def _read_every_cell(rows: Rows, request: Request) -> None:

@@ -1,7 +1,8 @@
 """A table of named columns, and where each of its rows came from."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -9,7 +10,8 @@ from numpy.typing import NDArray
 
 from ..diagnostics import MlpError, failure
 from ..plan import Reading
-from ..wording import shorten
+from ..plan.names import ColumnFinder
+from ..wording import listing, shorten
 
 Indices = NDArray[np.int64]
 
@@ -24,6 +26,12 @@ class Table:
     file_numbers: Indices | None = None
     skipped: dict[str, int] = field(default_factory=dict)
     """Rows that the reader left out, by reason."""
+    share_read: float = 1
+    """How far into its source this batch reaches."""
+    doubtful_marks: str = ""
+    """Marks that could be decimal or could group thousands, since nothing in the file decides it."""
+    renamed: dict[str, str] = field(default_factory=dict)
+    """The file's own spelling of each column that was found under another."""
 
     def __post_init__(self) -> None:
         # Polars reads `*` and `^…$` as patterns, so users' names never reach it.
@@ -40,7 +48,26 @@ class Table:
     def take(self, rows: Indices) -> "Table":
         files = None if self.file_numbers is None else self.file_numbers[rows]
         columns = {name: take(cells, rows) for name, cells in self.columns.items()}
-        return Table(columns, self.files, self.row_numbers[rows], self.reading, files, dict(self.skipped))
+        return replace(
+            self, columns=columns, row_numbers=self.row_numbers[rows], file_numbers=files, skipped=dict(self.skipped)
+        )
+
+    def with_columns(self, wanted: Sequence[str]) -> tuple["Table", list[str]]:
+        """The table with the wanted columns under those very names too, and the names that it lacks."""
+        finder = ColumnFinder(self.columns)
+        found = {name: finder.find(name) for name in wanted}
+        renamed = {name: theirs for name, theirs in found.items() if theirs not in (None, name) and theirs}
+        columns = self.columns | {name: self.columns[theirs] for name, theirs in renamed.items()}
+        missing = [name for name, theirs in found.items() if theirs is None]
+        return replace(self, columns=columns, renamed=self.renamed | renamed), missing
+
+    def needing(self, wanted: Sequence[str]) -> "Table":
+        matched, missing = self.with_columns(wanted)
+        if missing:
+            names = listing(f"`{shorten(name)}`" for name in missing)
+            hint = f"its columns are {listing(map(shorten, self.columns), 20)}"
+            raise failure("unknown-column", self.files[0], f"the data has no column {names}", hint)
+        return matched
 
     def place(self, row: int) -> tuple[str, int]:
         return self.files[0 if self.file_numbers is None else self.file_numbers[row]], int(self.row_numbers[row])
@@ -70,19 +97,30 @@ def take(cells: pl.Series, rows: Indices) -> pl.Series:
 
 
 def stack(tables: Sequence[Table]) -> Table:
-    """Tables with the same columns, one below another."""
-    first = tables[0]
+    """Batches or files, one below another. A column that only some have is empty in the rest."""
     if len(tables) == 1:
-        return first
-    columns = {
-        name: pl.concat([table.columns[name].to_frame() for table in tables], how="vertical_relaxed").to_series()
-        for name in first.columns
-    }
-    files = list(dict.fromkeys(table.files[0] for table in tables))
-    numbers = np.concatenate([np.full(len(table), files.index(table.files[0])) for table in tables])
-    skipped: dict[str, int] = {}
-    for table in tables:
-        for reason, count in table.skipped.items():
-            skipped[reason] = skipped.get(reason, 0) + count
-    rows = np.concatenate([table.row_numbers for table in tables])
-    return Table(columns, files, rows, first.reading, numbers if len(files) > 1 else None, skipped)
+        return tables[0]
+    names = dict.fromkeys(name for table in tables for name in table.columns)
+    files = {name: number for number, name in enumerate(dict.fromkeys(table.files[0] for table in tables))}
+    marks = {table.reading.decimal: table for table in tables if table.reading.decimal}
+    if len(marks) > 1:
+        message = f"this file has decimal commas, and {marks['.'].files[0]} has decimal points"
+        raise failure("bad-number", marks[","].files[0], message)
+    return Table(
+        {name: _stacked(name, tables) for name in names},
+        list(files),
+        np.concatenate([table.row_numbers for table in tables]),
+        next(iter(marks.values()), tables[0]).reading,
+        np.repeat([files[it.files[0]] for it in tables], [len(it) for it in tables]) if len(files) > 1 else None,
+        dict(sum((Counter(table.skipped) for table in tables), Counter())),
+        doubtful_marks="" if marks else tables[0].doubtful_marks,
+    )
+
+
+def _stacked(name: str, tables: Sequence[Table]) -> pl.Series:
+    parts = [it.columns[name] if name in it.columns else pl.Series("cell", [None] * len(it)) for it in tables]
+    try:
+        return pl.concat([part.to_frame() for part in parts], how="vertical_relaxed").to_series()
+    except pl.exceptions.PolarsError as error:
+        message = f"column `{shorten(name)}` changes its type partway through the data"
+        raise failure("column-type", tables[-1].files[0], message) from error

@@ -3,6 +3,9 @@
 from .facts import ColumnFacts, DataFacts, LabelFacts, Request
 from .types import Feature
 
+IN_MEMORY = "<data>"
+"""The source of a plan whose rows came from Python."""
+
 _ROWS = {"mnist": (60_000, 10_000), "fashion_mnist": (60_000, 10_000), "imdb": (25_000, 25_000)}
 
 

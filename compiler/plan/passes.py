@@ -34,11 +34,19 @@ def choose_passes(plan: Plan) -> Passes:
     slices = -(-steps // most)
     widest = max(max(layer.width for layer in model.layers) * plan.train.members, row_bytes // FLOAT_BYTES)
     return Passes(
-        xla=not any(declared.sparse for declared in model.inputs),
+        xla=suits_xla(plan),
         pad_last_batch=not rows_interact,
         slice_steps=-(-steps // slices),
         evaluation_rows=max(1, min(16_384, _EVALUATION_BYTES // (FLOAT_BYTES * widest))),
     )
+
+
+def suits_xla(plan: Plan) -> bool:
+    """XLA has no sparse product, and of the random layers only dropout is fast there."""
+    noisy = any(
+        layer.layer.name in ("alpha_dropout", "gaussian_dropout", "gaussian_noise") for layer in plan.model.layers
+    )
+    return not noisy and not any(declared.sparse for declared in plan.model.inputs)
 
 
 def step_seconds(plan: Plan, batch: int) -> float:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from ..backend.engine import Engine
+from ..backend.onnx_export import export_onnx
 from ..data.cells import Rows
 from ..data.dataset import Dataset
 from ..data.matrices import Examples
@@ -10,22 +11,24 @@ from ..files import replacing, write_text
 from ..plan import Plan
 from ..plan.facts import PARTS
 from ..progress import Progress
+from ..scoring.assessment import mean_target
 from ..scoring.scores import Scores
 from ..store import folder as files
 from ..store.folder import FOLDER_VERSION, Manifest, RunFolder
 from ..store.predictions import scored_frame
-from ..store.run import Run
-from ..store.writers import write_csv
+from ..store.writers import write_table
 from .training import Training, score, scored_batches
 
 
-def execute(plan: Plan, dataset: Dataset, out: Path | None, progress: Progress) -> Run:
+def execute(plan: Plan, dataset: Dataset, out: Path | None, progress: Progress) -> Path:
     progress.stage("encoding the data")
     examples = {part: dataset.fitted.encode(plan, rows) for part, rows in dataset.parts.items()}
     folder = RunFolder.create(out, plan.name)
     write_text(folder.path / files.SPEC, plan.spec.text)
     folder.write(files.PLAN, plan)
     folder.write(files.ENCODERS, dataset.fitted)
+    targets = zip(plan.model.outputs, examples["train"].targets, strict=True)
+    folder.write(files.BASELINE, {output.name: mean_target(target) for output, target in targets})
 
     progress.stage("compiling the training loop")
     engine = Engine(plan, dataset.fitted.targets)
@@ -35,6 +38,8 @@ def execute(plan: Plan, dataset: Dataset, out: Path | None, progress: Progress) 
     progress.stage("scoring and saving")
     with replacing(folder.path / files.KERAS_MODEL) as partial:
         engine.save(partial)
+    with replacing(folder.path / files.ONNX_MODEL) as partial:
+        export_onnx(engine.network.model, plan, partial)
     metrics: dict[str, dict[str, float]] = {part: {} for part in PARTS}
     for part, rows in dataset.parts.items():
         path = folder.path / files.predictions_file(part)
@@ -44,14 +49,13 @@ def execute(plan: Plan, dataset: Dataset, out: Path | None, progress: Progress) 
     folder.write(files.HISTORY, training.state.history)
     folder.write(files.METRICS, metrics)
     folder.write(files.MANIFEST, Manifest(FOLDER_VERSION, finished=True, best_epoch=training.state.best_epoch))
-    return Run(folder.path)
+    return folder.path
 
 
 def _score_and_write(engine: Engine, examples: Examples, rows: Rows, path: Path) -> dict[str, float]:
     outputs = engine.plan.model.outputs
     scores = Scores(outputs)
     numbers = rows.cells.table.row_numbers[rows.indices]
-    with replacing(path) as partial, partial.open("wb") as file:
-        for batch, truths, predictions in scored_batches(engine, examples, scores):
-            write_csv(scored_frame(outputs, numbers[batch], truths, predictions), file, header=batch.start == 0)
+    batches = scored_batches(engine, examples, scores)
+    write_table((scored_frame(outputs, numbers[batch], *scored) for batch, *scored in batches), path)
     return scores.results()

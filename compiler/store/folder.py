@@ -19,7 +19,9 @@ PLAN = "plan.json"
 ENCODERS = "encoders.json"
 HISTORY = "history.json"
 METRICS = "metrics.json"
+BASELINE = "baseline.json"
 KERAS_MODEL = "model.keras"
+ONNX_MODEL = "model.onnx"
 
 Record = dict[str, int | float | None]
 Stored = TypeVar("Stored")

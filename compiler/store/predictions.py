@@ -8,6 +8,7 @@ import polars as pl
 
 from ..data.matrices import Array
 from ..plan import OutputPlan
+from ..scoring.assessment import answer_names, labels_of
 from ..scoring.readout import decisions, gives_probabilities
 
 Column = tuple[str, pl.Series]
@@ -31,20 +32,12 @@ def prediction_columns(
             yield from _certainties(output, name, predicted, index)
 
 
-def answer_names(output: OutputPlan) -> list[str]:
-    if output.task == "classes" or output.width == 1:
-        return [output.name]
-    return output.columns if len(output.columns) > 1 else [f"{output.name}_{unit}" for unit in range(output.width)]
-
-
 def label_series(labels: list[str]) -> pl.Series:
-    """Labels that are all whole numbers stay numbers."""
+    """Labels that are all whole numbers stay numbers, and a table's own booleans stay booleans."""
+    if sorted(labels) == ["false", "true"]:
+        return pl.Series([label == "true" for label in labels])
     numbers = all(re.fullmatch(r"-?[1-9][0-9]{0,17}|0", label) for label in labels)
     return pl.Series(labels, dtype=pl.String).cast(pl.Int64 if numbers else pl.String)
-
-
-def labels_of(output: OutputPlan, index: int) -> list[str]:
-    return output.labels[index] if output.labels else output.classes or ["0", "1"]
 
 
 def _answers(output: OutputPlan, predicted: Array) -> list[pl.Series]:

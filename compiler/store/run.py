@@ -1,17 +1,31 @@
 """A finished run."""
 
+from collections import deque
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+import numpy as np
 import polars as pl
 
 from ..data.dataset import Fitted
+from ..data.targets import has_targets
 from ..diagnostics import failure
+from ..plan.facts import Request
+from ..scoring.assessment import Assessment, Assessor
 from . import folder
 from .folder import Record, RunFolder
+from .inference import NewRows
+from .mistakes import Scored, wrong_rows
+from .predictions import Column, frame_of, prediction_columns
+from .writers import write_table
+
+if TYPE_CHECKING:
+    from .onnx_model import OnnxModel
 
 
-class Run:
+class StoredRun:
     def __init__(self, path: Path) -> None:
         self.folder = RunFolder(path)
         self.manifest = self.folder.manifest()
@@ -35,9 +49,52 @@ class Run:
     def fitted(self) -> Fitted:
         return self.folder.read(folder.ENCODERS, Fitted)
 
+    @cached_property
+    def _model(self) -> "OnnxModel":
+        from .onnx_model import OnnxModel
+
+        return OnnxModel(self.path / folder.ONNX_MODEL, self.plan)
+
     def stored_predictions(self, part: str, rows: int | None = None) -> pl.DataFrame:
         """The validation or test predictions, as text."""
         return pl.read_csv(self.path / folder.predictions_file(part), infer_schema=False, n_rows=rows, glob=False)
 
     def to_json(self) -> dict[str, object]:
         return {"run": str(self.path), "history": self.history, "metrics": self.metrics}
+
+    def predictions(self, new: NewRows, keep: Sequence[str]) -> Iterator[pl.DataFrame]:
+        """One row for each row given, in order: the kept columns, then each output's."""
+        model = self.plan.model
+        for rows in new.batches(keep):
+            inputs = self.fitted.encode_inputs(self.plan, rows)
+            encoded = {declared.name: matrix for declared, matrix in zip(model.inputs, inputs, strict=True)}
+            columns: list[Column] = []
+            for output, predicted in zip(model.outputs, self._model(inputs), strict=True):
+                original = encoded[output.reconstructs].dense() if output.reconstructs else None
+                columns += prediction_columns(output, predicted, original)
+            taken = {name for name, _ in columns}
+            kept = [(f"{name}_actual" if name in taken else name, rows.raw(name)) for name in dict.fromkeys(keep)]
+            yield frame_of([*kept, *columns])
+
+    def assess(self, new: NewRows, mistakes: Path | None) -> Assessment:
+        outputs = self.plan.model.outputs
+        assessor = Assessor(outputs, self.folder.read(folder.BASELINE, dict[str, list[float]]))
+        scored = self._scored(new, assessor)
+        if mistakes:
+            write_table(wrong_rows(outputs, scored), mistakes)
+        deque(scored, maxlen=0)
+        return assessor.result()
+
+    def _scored(self, new: NewRows, assessor: Assessor) -> Iterator[Scored]:
+        targets, file, scored = Request.of(self.plan).targets, "", 0
+        for batch in new.batches([name for target in targets for name in target.columns]):
+            rows, file = batch[np.flatnonzero(has_targets(targets, batch))], batch.cells.table.files[0]
+            new.left_out["the target is missing"] += len(batch) - len(rows)
+            if len(rows):
+                examples = self.fitted.encode(self.plan, rows, weighted=False)
+                truths, predictions = [target.dense() for target in examples.targets], self._model(examples.inputs)
+                assessor.add(truths, predictions)
+                scored += len(rows)
+                yield rows, truths, predictions
+        if not scored:
+            raise failure("no-rows", file, "no row has a target to score", "`mlp predict` takes rows with no labels")

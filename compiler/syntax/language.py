@@ -49,8 +49,8 @@ def _any_lexeme() -> re.Pattern[str]:
     return re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in kinds.items()))
 
 
-def lexemes(text: str) -> Iterator[Lexeme]:
-    for found in _any_lexeme().finditer(text):
+def lexemes(text: str, start: int = 0) -> Iterator[Lexeme]:
+    for found in _any_lexeme().finditer(text, start):
         yield Lexeme(found.lastgroup or "", found[0], found.start())
 
 

@@ -3,8 +3,8 @@
 import polars as pl
 
 from ..plan import OutputPlan
-from ..store.predictions import answer_names
-from ..store.run import Run
+from ..scoring.assessment import answer_names
+from ..store.run import StoredRun
 from ..wording import duration, figure, plural, shorten
 from .text import Line, Styled, heading, paragraph, table
 
@@ -12,7 +12,7 @@ _SAMPLE_ROWS = 5
 _SAMPLE_ANSWERS = 3
 
 
-def describe_run(run: Run) -> list[Line]:
+def describe_run(run: StoredRun) -> list[Line]:
     seconds = sum(record["seconds"] or 0 for record in run.history)
     title = f"{run.plan.name}: {plural(len(run.history), 'epoch')} in {duration(seconds)}"
     kept = (
@@ -33,18 +33,14 @@ def describe_run(run: Run) -> list[Line]:
     return [*lines, [], [Styled("Saved in "), Styled(str(run.path), "bold")]]
 
 
-def _metrics(run: Run) -> list[Line]:
+def _metrics(run: StoredRun) -> list[Line]:
     parts = {part: scores for part, scores in run.metrics.items() if scores}
-    rows = [[shorten(name), *(_figure(scores[name]) for scores in parts.values())] for name in parts["train"]]
+    rows = [[shorten(name), *(figure(scores[name]) for scores in parts.values())] for name in parts["train"]]
     rows.append(["rows", *(f"{run.plan.data.rows[part]:,}" for part in parts)])
     return table(rows, ["", *parts], right=range(1, len(parts) + 1))
 
 
-def _figure(value: float | None) -> str:
-    return "undefined" if value is None else figure(value)
-
-
-def _predictions(run: Run, frame: pl.DataFrame) -> list[Line]:
+def _predictions(run: StoredRun, frame: pl.DataFrame) -> list[Line]:
     stored = frame.to_dict(as_series=False)
     columns = {"row": stored["row"]}
     for output in run.plan.model.outputs:

@@ -11,7 +11,7 @@ from support import compiled, parquet
 
 from mlpspec import catalogue
 from mlpspec.backend.engine import Engine
-from mlpspec.plan.passes import choose_passes
+from mlpspec.plan.passes import choose_passes, suits_xla
 from mlpspec.progress import Progress
 from mlpspec.runner.training import Training, batch_order
 
@@ -38,9 +38,7 @@ def fused(model, train, xla=True, epochs=EPOCHS, batch=BATCH):
     plan, dataset = result.checked_plan(), result.dataset
     passes = choose_passes(plan)
     # Two steps to a call, so that an epoch has several slices and the last is partly empty.
-    engine = Engine(
-        plan, dataset.fitted.targets, replace(passes, slice_steps=2, xla=xla and not plan.model.inputs[0].sparse)
-    )
+    engine = Engine(plan, dataset.fitted.targets, replace(passes, slice_steps=2, xla=xla and suits_xla(plan)))
     parts = [dataset.fitted.encode(plan, dataset.parts[part]) for part in ("train", "validation")]
     return engine, Training(engine, *parts, Progress()), dataset
 
@@ -222,16 +220,41 @@ def test_regularizers_constraints_and_norms(written, xla):
     assert_parity(engine, training, oracle, X, ONE_HOT)
 
 
-@pytest.mark.parametrize("xla", [True, False])
-@pytest.mark.parametrize("written", ["dropout", "gaussian_noise", "gaussian_dropout", "alpha_dropout"])
+@pytest.mark.parametrize(
+    ("written", "xla"),
+    [
+        ("dropout", True),
+        *((name, False) for name in ("dropout", "gaussian_noise", "gaussian_dropout", "alpha_dropout")),
+    ],
+)
 def test_random_layers_draw_what_fit_draws(written, xla):
     engine, training, _ = fused(
         f"input x  output kind = x -> dense(7, tanh) -> {written}(0.3) -> dense(3, softmax)", "", xla
     )
     noise = getattr(layers, written.title().replace("_", ""))(0.3)
     oracle = sequential(layers.Dense(7, "tanh"), noise, layers.Dense(3, "softmax"))
-    oracle.compile("adam", "categorical_crossentropy", jit_compile=xla)
+    oracle.compile("adam", "categorical_crossentropy")
     noise.seed_generator.state.assign(engine.network.model.layers[2].seed_generator.state.numpy())
+    assert_parity(engine, training, oracle, X, ONE_HOT)
+
+
+def test_several_dropout_layers_beside_batch_norm_draw_what_fit_draws():
+    chain = "dropout(0.2) -> dense(7) -> batch_norm -> dropout(0.5) -> dense(7, tanh) -> dropout(0.1) -> dropout(0)"
+    engine, training, _ = fused(f"input x  output kind = x -> {chain} -> dense(3, softmax)", "optimizer = sgd")
+    first, second, third = (layers.Dropout(rate) for rate in (0.2, 0.5, 0.1))
+    oracle = sequential(
+        first,
+        layers.Dense(7),
+        layers.BatchNormalization(),
+        second,
+        layers.Dense(7, "tanh"),
+        third,
+        layers.Dense(3, "softmax"),
+    )
+    oracle.compile("sgd", "categorical_crossentropy")
+    ours = [layer for layer in engine.network.model.layers if isinstance(layer, layers.Dropout)]
+    for theirs, layer in zip((first, second, third), ours, strict=False):
+        theirs.seed_generator.state.assign(layer.seed_generator.state.numpy())
     assert_parity(engine, training, oracle, X, ONE_HOT)
 
 

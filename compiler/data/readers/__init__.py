@@ -1,24 +1,89 @@
-"""Files to tables."""
+"""Files to tables, whole or a batch at a time."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
-import polars as pl
-
 from ...diagnostics import failure
+from ...files import file_error
 from ...plan import Reading
-from ..table import SourceTables, Table
+from ...wording import listing, shorten
+from ..table import SourceTables, Table, stack
 from .arrays import read_idx_folder, read_npz
+from .delimited import read_delimited
+from .parquet import read_parquet
+from .records import read_json, read_json_lines
+from .tidy import tidied
+
+_DELIMITED = (".csv", ".tsv", ".tab", ".txt", ".psv", ".dat", ".data")
 
 
 def read_source(source: str, reading: Reading) -> SourceTables:
     path = Path(source)
-    if not path.exists():
-        raise failure("missing-file", path, "there is no such file")
-    if path.is_dir():
-        return read_idx_folder(path, reading)
-    if path.suffix.lower() == ".npz":
-        return read_npz(path, reading)
     try:
-        return SourceTables(Table.of(pl.read_parquet(path, glob=False).to_dict(), path, reading))
-    except pl.exceptions.PolarsError as error:
-        raise failure("bad-file", path, f"this is not a whole Parquet file: {error}") from error
+        if path.is_dir():
+            return read_idx_folder(path, reading)
+        if path.suffix.lower() == ".npz":
+            return read_npz(path, reading)
+    except OSError as error:
+        raise file_error(error.filename or path, "read", error) from error
+    return SourceTables(stack(list(read_batches(source, reading))))
+
+
+def read_batches(source: str, reading: Reading) -> Iterator[Table]:
+    """At least one table. Of a source with a test part of its own, that part."""
+    if Path(source).is_dir() or Path(source).suffix.lower() == ".npz":
+        tables = read_source(source, reading)
+        yield tables.rows if tables.test is None else tables.test
+        return
+    paths = source_files(source)
+    names: list[str] = []
+    for done, path in enumerate(paths):
+        try:
+            for table in _read_file(path, reading):
+                names = names or list(table.columns)
+                table.share_read = (done + table.share_read) / len(paths)
+                yield _like_the_first(table, names, paths[0]) if done else table
+        except OSError as error:
+            raise file_error(path, "read", error) from error
+
+
+def source_files(source: str) -> list[Path]:
+    """A file, the files of a folder, or those that a pattern matches. A folder's own name may hold brackets."""
+    path = Path(source)
+    if path.exists():
+        return sorted(it for it in path.iterdir() if it.is_file()) if path.is_dir() else [path]
+    if not any(mark in source for mark in "*?["):
+        raise failure("missing-file", path, "there is no such file")
+    folder = next(parent for parent in path.parents if parent.exists())
+    try:
+        found = sorted(it for it in folder.glob(str(path.relative_to(folder))) if it.is_file() and it.name[0] != ".")
+    except ValueError as error:
+        raise failure("missing-file", path, f"this is no valid pattern: {error}") from error
+    if not found:
+        raise failure("missing-file", path, "no file matches this pattern")
+    return found
+
+
+def _read_file(path: Path, reading: Reading) -> Iterator[Table]:
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if suffix in _DELIMITED or not suffix:
+        return tidied(read_delimited(path, reading))
+    if suffix in (".parquet", ".pq"):
+        return read_parquet(path, reading)
+    if suffix in (".json", ".jsonl", ".ndjson"):
+        return (read_json if suffix == ".json" else read_json_lines)(path, reading)
+    if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
+        from .workbooks import read_workbook
+
+        return tidied(read_workbook(path, reading))
+    hint = "the kinds are csv, tsv, parquet, json, jsonl, xlsx, npz, and a folder of IDX files"
+    raise failure("bad-file", path, f"`{shorten(suffix)}` is no kind of file that can be read", hint)
+
+
+def _like_the_first(table: Table, names: list[str], first: Path) -> Table:
+    matched, missing = table.with_columns(names)
+    if missing:
+        message = f"this file lacks columns that {first.name} has: {listing(map(shorten, missing))}"
+        raise failure("unknown-column", table.files[0], message)
+    return replace(matched, columns={name: matched.columns[name] for name in names})

@@ -1,0 +1,85 @@
+"""Commands that use a finished run."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..wording import plural
+from .shell import JsonOption, QuietOption, ReadingOption, RunArgument, command, overrides, print_json
+
+_TERMINAL_ROWS = 40
+DataArgument = Annotated[str, typer.Argument(metavar="DATA", show_default=False)]
+
+
+@command("predict")
+def predict(
+    run: RunArgument,
+    data: DataArgument,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A .csv, .tsv, .parquet, .jsonl or .json file.")
+    ] = None,
+    keep: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Copy a column, such as an id.")] = None,
+    set_: ReadingOption = None,
+    as_json: JsonOption = False,
+    quiet: QuietOption = False,
+) -> None:
+    """Predict each row of a file. With no --out, print a table, or CSV when piped."""
+    from ..runs import load
+    from ..store.writers import write_csv, write_json, write_table
+    from ..views.evaluation import describe_frame
+    from ..views.progress import terminal_progress
+    from ..views.text import show
+
+    finished = load(run)
+    with terminal_progress(sys.stderr, quiet or out is None) as progress:
+        new = finished.new_rows(data, overrides(set_), progress, out)
+        frames = finished.predictions(new, keep or [])
+        if out:
+            write_table(frames, out)
+        elif as_json or not sys.stdout.isatty():
+            (write_json if as_json else write_csv)(frames, sys.stdout.buffer)
+        else:
+            first = next(frames)
+            show(describe_frame(first.head(_TERMINAL_ROWS)), sys.stdout)
+            if first.height > _TERMINAL_ROWS:
+                print(f"\nThese are the first {_TERMINAL_ROWS} rows. --out FILE writes them all.", file=sys.stderr)
+    _print_notes(new.notes())
+    if out and as_json:
+        print_json({"out": str(out), "rows": new.count, "notes": new.notes()})
+    elif out and not quiet:
+        print(f"Wrote {plural(new.count, 'row')} to {out}", file=sys.stderr)
+
+
+@command("evaluate")
+def evaluate(
+    run: RunArgument,
+    data: DataArgument,
+    mistakes: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the rows that the model got wrong.")
+    ] = None,
+    set_: ReadingOption = None,
+    as_json: JsonOption = False,
+    quiet: QuietOption = False,
+) -> None:
+    """Score a run on other labelled data, beside a trivial baseline."""
+    from ..runs import load
+    from ..views.evaluation import describe_assessment
+    from ..views.progress import terminal_progress
+    from ..views.text import show
+
+    finished = load(run)
+    with terminal_progress(sys.stderr, quiet) as progress:
+        new = finished.new_rows(data, overrides(set_), progress, mistakes)
+        assessment = finished.assess(new, mistakes)
+    _print_notes(new.notes())
+    if as_json:
+        print_json(assessment)
+    else:
+        show(describe_assessment(assessment), sys.stdout)
+
+
+def _print_notes(notes: list[str]) -> None:
+    for note in notes:
+        print(f"note: {note}", file=sys.stderr)

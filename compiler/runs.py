@@ -1,0 +1,84 @@
+"""The Python API for finished runs."""
+
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from .analysis.data_settings import reading_with
+from .data.readers import source_files
+from .diagnostics import failure
+from .progress import Progress
+from .scoring.assessment import Assessment
+from .store.inference import NewRows
+from .store.run import StoredRun
+from .store.writers import write_table
+from .syntax.builder import as_spec_text
+from .views.evaluation import describe_assessment
+from .views.results import describe_run
+from .views.text import Shown
+
+PathLike = str | os.PathLike[str]
+
+
+def load(folder: PathLike) -> "Run":
+    """Opens a finished run. Neither this nor predicting imports TensorFlow."""
+    return Run(Path(folder))
+
+
+class Evaluation(Assessment, frozen=True):
+    def __repr__(self) -> str:
+        return Shown.of(describe_assessment(self))
+
+
+class Run(StoredRun):
+    """`data` is a path, a NumPy array, a mapping of columns, or a pandas, Polars or Arrow table.
+
+    `set` changes how a file is read, as in {"data.encoding": "cp949"}.
+    """
+
+    def predict(
+        self, data: Any, keep: Sequence[str] | str = (), set: Mapping[str, object] | None = None
+    ) -> pl.DataFrame:
+        """A row for each row of the data: the `keep` columns, then each output and its probabilities."""
+        new = self.new_rows(data, set)
+        frame = pl.concat(self.predictions(new, [keep] if isinstance(keep, str) else keep), how="vertical_relaxed")
+        _warn(new)
+        return frame
+
+    def predict_to(
+        self, data: Any, out: PathLike, keep: Sequence[str] | str = (), set: Mapping[str, object] | None = None
+    ) -> None:
+        """Like `predict`, but it writes a file, and never holds all the rows."""
+        new = self.new_rows(data, set, out=out)
+        write_table(self.predictions(new, [keep] if isinstance(keep, str) else keep), Path(out))
+        _warn(new)
+
+    def evaluate(
+        self, data: Any, mistakes: PathLike | None = None, set: Mapping[str, object] | None = None
+    ) -> Evaluation:
+        """Scores labelled data beside a trivial baseline. `mistakes` is a file for the rows that it got wrong."""
+        new = self.new_rows(data, set, out=mistakes)
+        found = self.assess(new, None if mistakes is None else Path(mistakes))
+        _warn(new)
+        return Evaluation(found.rows, found.metrics, found.baseline, found.confusion)
+
+    def new_rows(
+        self, data: Any, set: Mapping[str, object] | None, progress: Progress | None = None, out: PathLike | None = None
+    ) -> NewRows:
+        read = source_files(os.fspath(data)) if isinstance(data, str | os.PathLike) else []
+        if out and Path(out).exists() and any(Path(out).samefile(path) for path in read):
+            raise failure("cannot-write", out, "this is the data that is being read, and it would be lost")
+        reading = reading_with(self.plan.data.reading, as_spec_text(set))
+        return NewRows(self.plan, self.fitted, data, reading, progress or Progress())
+
+    def __repr__(self) -> str:
+        return Shown.of(describe_run(self))
+
+
+def _warn(new: NewRows) -> None:
+    for note in new.notes():
+        warnings.warn(note, stacklevel=3)

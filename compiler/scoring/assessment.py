@@ -1,0 +1,130 @@
+"""A close look at predictions: the metrics beside a baseline, the confusion of classes, and each row's error."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec import Struct, structs
+
+from ..data.matrices import Array, Dense, Matrix, OneHot
+from ..plan import Construct, MetricPlan, OutputPlan
+from .metrics import ratio
+from .readout import decisions, gives_probabilities
+from .scores import Scores
+
+_ALWAYS = {
+    "classes": {"accuracy": "categorical_accuracy"},
+    "yes_no": {"accuracy": "binary_accuracy"},
+    "numbers": {"mae": "mean_absolute_error", "rmse": "root_mean_squared_error", "r2_score": "r2_score"},
+}
+_MOST_CLASSES = 2_000
+
+
+class ClassFigures(Struct, frozen=True):
+    label: str
+    rows: int
+    precision: float
+    recall: float
+    f1_score: float
+
+
+class Confusion(Struct, frozen=True):
+    """`counts` has a row for each true label, and a column for each predicted one."""
+
+    name: str
+    classes: list[ClassFigures]
+    counts: list[list[int]]
+
+
+class Assessment(Struct, frozen=True):
+    """`baseline` scores the answer that ignores the inputs: the training rows' mean, or their class shares."""
+
+    rows: int
+    metrics: dict[str, float | None]
+    baseline: dict[str, float | None]
+    confusion: list[Confusion]
+
+
+def mean_target(target: Matrix) -> list[float]:
+    if isinstance(target, OneHot):
+        return list(map(float, np.bincount(target.indices, minlength=target.width) / len(target)))
+    step = len(target) if isinstance(target, Dense) else 1_000
+    total = np.sum(
+        [target[at : at + step].dense().sum(axis=0, dtype=float) for at in range(0, len(target), step)], axis=0
+    )
+    return list(map(float, total / len(target)))
+
+
+def answer_names(output: OutputPlan) -> list[str]:
+    if output.task == "classes" or output.width == 1:
+        return [output.name]
+    return output.columns if len(output.columns) > 1 else [f"{output.name}_{unit}" for unit in range(output.width)]
+
+
+def labels_of(output: OutputPlan, answer: int) -> list[str]:
+    return output.labels[answer] if output.labels else output.classes or ["0", "1"]
+
+
+def true_decisions(output: OutputPlan, truth: Array) -> Array:
+    return np.asarray(truth.argmax(axis=1)[:, None] if output.task == "classes" else truth > 0.5, np.int64)
+
+
+def row_errors(output: OutputPlan, truth: Array, predicted: Array) -> Array:
+    """0 for a right label. Otherwise it grows with the error, and with how sure a wrong answer was."""
+    if output.task == "numbers" or output.reconstructs:
+        return np.asarray(np.abs(predicted - truth).mean(axis=1))
+    wrong = (decisions(output, predicted) != true_decisions(output, truth)).any(axis=1)
+    if output.task == "classes":
+        return np.asarray(wrong * (1 + predicted.max(axis=1) - (predicted * truth).sum(axis=1)))
+    return np.asarray(
+        wrong * (1 + np.abs(predicted - (truth if gives_probabilities(output) else 2 * truth - 1)).max(axis=1))
+    )
+
+
+class Assessor:
+    def __init__(self, outputs: Sequence[OutputPlan], means: dict[str, list[float]]) -> None:
+        self._outputs = [_with_basic_metrics(output) for output in outputs]
+        self._guesses = [_guess(output, means[output.name]) for output in outputs]
+        self._scores, self._baseline = Scores(self._outputs), Scores(self._outputs)
+        self._confusion: dict[tuple[int, int], Array] = {}
+        self._rows = 0
+
+    def add(self, truths: Sequence[Array], predictions: Sequence[Array]) -> None:
+        self._rows += len(truths[0])
+        self._scores.add(truths, predictions)
+        self._baseline.add(
+            truths, [np.broadcast_to(it, truth.shape) for it, truth in zip(self._guesses, truths, strict=True)]
+        )
+        for index, (output, truth, predicted) in enumerate(zip(self._outputs, truths, predictions, strict=True)):
+            if output.task == "numbers" or output.reconstructs or output.width > _MOST_CLASSES:
+                continue
+            size = output.width if output.task == "classes" else 2
+            for answer, cells in enumerate((true_decisions(output, truth) * size + decisions(output, predicted)).T):
+                counts = np.bincount(cells, minlength=size**2).reshape(size, size)
+                self._confusion[index, answer] = self._confusion.get((index, answer), 0) + counts
+
+    def result(self) -> Assessment:
+        confusion = [
+            _confusion(self._outputs[index], answer, counts) for (index, answer), counts in self._confusion.items()
+        ]
+        return Assessment(self._rows, {**self._scores.results()}, {**self._baseline.results()}, confusion)
+
+
+def _guess(output: OutputPlan, mean: list[float]) -> Array:
+    by_sign = output.task == "yes_no" and not gives_probabilities(output)
+    return 2 * np.array(mean) - 1 if by_sign else np.array(mean)
+
+
+def _with_basic_metrics(output: OutputPlan) -> OutputPlan:
+    taken = {name for it in output.metrics for name in (it.name, it.metric.name)}
+    basic = {} if output.reconstructs else _ALWAYS[output.task]
+    added = [MetricPlan(name, Construct(exact, {})) for name, exact in basic.items() if not {name, exact} & taken]
+    return structs.replace(output, metrics=output.metrics + added)
+
+
+def _confusion(output: OutputPlan, answer: int, counts: Array) -> Confusion:
+    hits, rows, said = counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0)
+    figures = (rows, ratio(hits, said), ratio(hits, rows), ratio(2 * hits, rows + said))
+    classes = [
+        ClassFigures(*row) for row in zip(labels_of(output, answer), *(it.tolist() for it in figures), strict=True)
+    ]
+    return Confusion(answer_names(output)[answer], classes, counts.tolist())

@@ -1,0 +1,1 @@
+"""`mlp init`: a first spec for a table."""

@@ -1,0 +1,40 @@
+"""From a table and its target to a spec that compiles."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ..analysis.data_settings import reading_with
+from ..data.dataset import DataSource
+from ..data.readers import read_source
+from ..diagnostics import Diagnostic, MlpError, Source
+from ..pipeline import Job, compile_job
+from ..plan import Reading
+from ..syntax.formatter import format_spec
+from .roles import assign_roles
+from .writing import spec_text
+
+
+def propose_spec(
+    data: str, targets: Sequence[str], excluded: Sequence[str], overrides: Mapping[str, str], folder: Path | None
+) -> tuple[str, list[Diagnostic]]:
+    """The spec, for saving in `folder` or else the working one, and whatever `mlp check` would still say about it."""
+    reading = reading_with(Reading(), overrides)
+    source = DataSource(read_source(data, reading))
+    roles = assign_roles(source, targets, excluded)
+    if roles.missing:
+        reading = replace(reading, missing=(*reading.missing, *roles.missing))
+        source = DataSource(read_source(data, reading))
+    path = Path(data) if Path(data).is_absolute() or folder is None else Path(os.path.relpath(data, folder))
+    clues, order = source.clues, roles.order
+    logged = order is not None and (clues.is_in_order(order) or clues.has_times_of_day(order))
+    for by_date in (True, False) if logged else (False,):
+        text = format_spec(Source("spec.mlp", spec_text(path.as_posix(), source, reading, roles, by_date)))
+        compilation = compile_job(Job(Source("spec.mlp", text), Path.cwd(), data=data), source=source)
+        if not compilation.diagnostics:
+            break
+    if compilation.plan is None:
+        raise MlpError(compilation.diagnostics)
+    return text, compilation.diagnostics

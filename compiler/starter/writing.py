@@ -1,0 +1,148 @@
+"""Writes the spec for a table's roles and recipe."""
+
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
+
+import msgspec
+
+from ..analysis.columns import spell_column
+from ..analysis.features import like_named_blocks, share_one_scale
+from ..data.dataset import DataSource
+from ..plan import Reading
+from ..plan.facts import ColumnFacts
+from ..syntax.builder import quote
+from ..views.constructs import spell_value
+from ..wording import listing, plural, shorten
+from .roles import Roles
+from .sizing import Recipe, recipe_for
+
+_COMMENT_WIDTH = 96
+_MOST_RAMPED = 2
+
+
+def spec_text(path: str, source: DataSource, reading: Reading, roles: Roles, by_date: bool) -> str:
+    columns, rows = source.columns, len(source.cells.table)
+    numbers = [columns[name] for name in roles.inputs.get("numbers", [])]
+    others = [columns[name] for kind, names in roles.inputs.items() if kind != "numbers" for name in names]
+    other_width = sum(min(it.distinct, 32) if it.type == "category" else it.width for it in others)
+    recipe = recipe_for(rows, len(numbers), other_width, "text" in roles.inputs, "numbers" in roles.targets.values())
+    header = [
+        *_comment(
+            f"Predicts {_names(roles.targets)} from {plural(rows, 'row')} of {shorten(path.rpartition('/')[2], 60)}."
+        ),
+        *_comment("Remove any column that is not yet known when you predict: it would flatter the scores."),
+    ]
+    blocks = {
+        "data": _data(path, reading, roles, recipe, by_date),
+        "model": _model(source, roles, recipe),
+        "train": _train(recipe),
+    }
+    lets = [f"let width = {recipe.width}", f"let drop = {recipe.dropout}", f"let rate = {recipe.rate}"]
+    parts = [header, lets, *([f"{name} {{", *lines, "}"] for name, lines in blocks.items())]
+    return "\n\n".join("\n".join(lines) for lines in parts) + "\n"
+
+
+def _comment(text: str) -> list[str]:
+    return [f"# {line}" for line in textwrap.wrap(text, _COMMENT_WIDTH)]
+
+
+def _names(names: Iterable[str]) -> str:
+    return listing((shorten(name) for name in names), 20)
+
+
+def _columns(names: Sequence[str]) -> str:
+    return spell_column(names[0]) if len(names) == 1 else f"[{', '.join(map(spell_column, names))}]"
+
+
+def _data(path: str, reading: Reading, roles: Roles, recipe: Recipe, by_date: bool) -> list[str]:
+    lines = [f"source = {quote(path)}"]
+    settings = msgspec.structs.asdict(reading)
+    for name, value in settings.items():
+        if value != getattr(Reading(), name):
+            text = (
+                f"[{', '.join(map(quote, value))}]"
+                if isinstance(value, tuple)
+                else quote(value)
+                if isinstance(value, str)
+                else value
+            )
+            lines.append(f"{name} = {text}")
+    if roles.group:
+        lines += [
+            *_comment("This id repeats, so each one's rows stay in one part."),
+            f"group = {spell_column(roles.group)}",
+        ]
+    if roles.order and by_date:
+        lines += [
+            *_comment("Validate on the latest rows, as the model will meet later ones."),
+            f"order = {spell_column(roles.order)}",
+        ]
+        return [*lines, f"validation = last({recipe.validation}%)"]
+    if roles.order:
+        lines += [
+            *_comment("To predict the future, write last(…) below, and:"),
+            f"# order = {shorten(spell_column(roles.order), 200)}",
+        ]
+    return [*lines, f"validation = {recipe.validation}%"]
+
+
+def _model(source: DataSource, roles: Roles, recipe: Recipe) -> list[str]:
+    lines = [
+        line for reason, names in roles.left_out.items() for line in _comment(f"Left out, {reason}: {_names(names)}")
+    ]
+    inputs = _inputs(source.columns, roles, recipe)
+    lines += [f"input {name} = {chain}" for name, chain in inputs.items()]
+    joined = f"concat({', '.join(inputs)})" if len(inputs) > 1 else next(iter(inputs))
+    block = "dense(width, relu) -> dropout(drop)"
+    lines += ["", f"hidden = {joined} -> {f'repeat({recipe.depth}, {block})' if recipe.depth > 1 else block}"]
+    for name, task in roles.targets.items():
+        column = source.columns[name]
+        last = {
+            "classes": f"dense({column.distinct}, softmax)",
+            "yes_no": "dense(1, sigmoid)",
+            "numbers": f"dense({column.width})",
+        }
+        if task == "classes" and column.type == "number":
+            lines += _comment("These numbers are taken as classes. To predict a quantity, end in dense(1).")
+        lines.append(f"output {spell_column(name)} = hidden -> {last[task]}")
+    return lines
+
+
+def _inputs(columns: Mapping[str, ColumnFacts], roles: Roles, recipe: Recipe) -> dict[str, str]:
+    inputs: dict[str, str] = {}
+
+    def add(name: str, names: Sequence[str], encoders: str) -> None:
+        while name in inputs:
+            name += "_2"
+        if names:
+            inputs[name] = f"{_columns(names)} -> {encoders}"
+
+    blocks = like_named_blocks([columns[name] for name in roles.inputs.get("numbers", [])])
+    numbers = [column for block in blocks if not share_one_scale(block) for column in block]
+    fill = "fill(median, indicator = true) -> " if any(column.missing for column in numbers) else ""
+    pixels = [column.name for block in blocks if share_one_scale(block) for column in block]
+    add("numbers", [it.name for it in numbers], f"{fill}robust_scale(smooth_clip = 3)")
+    if recipe.bins:
+        add("ramps", [it.name for it in numbers if it.distinct > _MOST_RAMPED], f"piecewise_linear({recipe.bins})")
+    add("categories", roles.inputs.get("categories", []), "one_hot")
+    add("codes", roles.inputs.get("large categories", []), f"ordinal(min_count = 3) -> embedding({recipe.embedding})")
+    add("dates", roles.inputs.get("dates", []), "date_parts")
+    add("words", roles.inputs.get("text", []), "tf_idf(max_tokens = 20000, min_count = 2)")
+    add("vectors", roles.inputs.get("vectors", []), "auto")
+    add("block", pixels, "standardize(std = global)")
+    return inputs
+
+
+def _train(recipe: Recipe) -> list[str]:
+    return [
+        f"optimizer = adamw(cosine_decay(rate), weight_decay = {spell_value(recipe.weight_decay)}, beta_2 = 0.95)",
+        f"batch_size = {recipe.batch_size}",
+        f"epochs = {recipe.epochs}",
+        *_comment("The run ends on the weights of its best epoch."),
+        f"patience = {recipe.patience}",
+        *(
+            [*_comment("Several copies are trained and averaged."), f"members = {recipe.members}"]
+            if recipe.members > 1
+            else []
+        ),
+    ]
