@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 from .diagnostics import Diagnostic, Source, failure
 from .files import make_folder, read_bytes, replacing, write_text
-from .pipeline import Compilation, Job, compile_job, open_source
+from .pipeline import Compilation, Job, compile_job
 from .plan import Plan
 from .plan.document import json_text, read_plan
 from .progress import Progress
+from .sources import Sources
 from .syntax.builder import as_spec_text
 from .views.text import Shown
 
@@ -95,25 +96,24 @@ class CompiledPlan:
             progress.stage("loading TensorFlow")
             from .runner.execute import execute
             from .runs import load
+            from .store.folder import RunFolder
 
-            return load(execute(plan, dataset, None if out is None else Path(out), progress))
+            folder = RunFolder.create(Path(out)) if out else RunFolder.create_under(Path("runs"), plan.name)
+            execute(plan, dataset, folder, progress)
+            return load(folder.path)
 
     def with_data(self, progress: Progress) -> "tuple[Plan, Dataset]":
         """Loads what compiling did not need: a named set, or the data of a stored plan."""
-        if self.plan.data.source is None:
-            hint = "set `source` in data { }, or pass --data PATH"
-            raise failure("needs-data", self.plan.spec.file, "this spec has no data to train on", hint)
-        if self.dataset:
-            return self.plan, self.dataset
-        progress.stage(f"loading {Path(self.plan.data.source).name}")
-        if self.compilation:
-            loaded = compile_job(self.compilation.job, download=True)
-            plan = loaded.checked_plan()
-            assert loaded.dataset is not None
-            return plan, loaded.dataset
+        source = self.plan.data.source
+        if self.compilation and (self.dataset or source is None):
+            return self.compilation.ready_to_run()
+        progress.stage(f"loading {Path(source or '').name}")
+        if self.compilation or source is None:
+            job = self.compilation.job if self.compilation else Job.of_plan(self.plan, {})
+            return compile_job(job, Sources(download=True)).ready_to_run()
         from .data.dataset import prepare_for_plan
 
-        return prepare_for_plan(self.plan, open_source(self.plan.data))
+        return prepare_for_plan(self.plan, Sources(download=True).open(self.plan.data))
 
     def __repr__(self) -> str:
         return self.summary()

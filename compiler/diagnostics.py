@@ -21,6 +21,10 @@ class Source:
     def line_starts(self) -> list[int]:
         return [0, *(end.end() for end in re.finditer(r"\r\n?|\n", self.text))]
 
+    @property
+    def line_end(self) -> str:
+        return "\r\n" if "\r\n" in self.text else "\n"
+
     def position(self, offset: int) -> tuple[int, int]:
         """The line and column of an offset, counted from 1."""
         line = bisect_right(self.line_starts, offset)
@@ -55,10 +59,24 @@ class FilePlace(NamedTuple):
     line: int = 0
 
 
-class Fix(NamedTuple):
+@dataclass(frozen=True)
+class Fix:
+    """`mlp check --fix` applies only a certain one. An editor offers them all."""
+
     span: Span
     replacement: str
     certain: bool = True
+    then: "Fix | None" = None
+    """A second edit that belongs with this one."""
+
+    @property
+    def edits(self) -> "list[Fix]":
+        return [self, self.then] if self.then else [self]
+
+    @property
+    def title(self) -> str:
+        written = " ".join(self.edits[-1].replacement.split())
+        return f"Write {written}" if written else f"Remove {self.span.text.strip(', ')}"
 
 
 class Label(NamedTuple):
@@ -92,6 +110,7 @@ class Diagnostic:
             "line": line,
             "column": column,
             "hints": list(self.hints),
+            "fixes": [{"title": fix.title, "certain": fix.certain} for fix in self.fixes],
         }
 
 

@@ -6,22 +6,27 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from .analysis.allowances import apply_allowances
 from .analysis.bind import bind
 from .analysis.data_settings import plan_data
 from .analysis.draft import Draft, draft_plan
+from .analysis.lints import Subject, lint
+from .analysis.memory import check_memory
 from .analysis.program import Program
 from .analysis.resolve import resolve
 from .analysis.sizing import Sized, size_model
 from .diagnostics import Diagnostic, FilePlace, Findings, MlpError, Source, Span, failure
 from .files import read_spec, shown_path
+from .machine import memory_bytes
 from .plan import DataPlan, Plan, SpecText
-from .plan.facts import DataFacts
+from .plan.facts import DataFacts, Evidence
 from .plan.named_sets import IN_MEMORY, is_named_set, known_columns, known_facts
+from .sources import Sources
 from .syntax import tree
 from .syntax.parser import parse
 
 if TYPE_CHECKING:
-    from .data.dataset import Dataset, DataSource
+    from .data.dataset import Dataset
 
 
 @dataclass(frozen=True)
@@ -68,60 +73,53 @@ class Compilation:
             raise MlpError(self.diagnostics)
         return self.plan
 
+    def ready_to_run(self) -> "tuple[Plan, Dataset]":
+        plan = self.checked_plan()
+        if self.dataset is None:
+            hint = "set `source` in data { }, or pass --data PATH"
+            raise failure("needs-data", self.job.source.name, "this spec has no data to train on", hint)
+        return plan, self.dataset
 
-def compile_job(job: Job, download: bool = False, source: "DataSource | None" = None) -> Compilation:
-    """A named set is loaded only with `download`. A `source` that is already open stands in for the spec's."""
+
+def compile_job(job: Job, sources: Sources | None = None) -> Compilation:
     findings = Findings()
     spec = parse(job.source, findings)
     program = resolve(spec, job.overrides, findings)
     data = plan_data(program.data, str(job.folder), str(Path.cwd()), job.data, findings)
-    draft, facts, dataset = _meet_data(job, program, data, download, source, findings)
+    draft, facts, dataset, evidence = _meet_data(job, program, data, sources or Sources(), findings)
     sized = size_model(draft, facts, findings)
+    lint(Subject(draft, sized, facts, evidence, findings))
+    apply_allowances(spec, findings)
     text = SpecText(job.source.name, str(job.folder), job.source.text, dict(job.overrides), {})
-    plan = bind(draft, facts, sized, Path(job.source.name).stem.strip("<>"), text, findings)
+    if plan := bind(draft, facts, sized, Path(job.source.name).stem.strip("<>"), text, findings):
+        check_memory(plan, draft, sized, memory_bytes, findings)
+    plan = None if findings.failed else plan
     return Compilation(job, spec, draft, sized, facts, dataset, plan, findings.in_source_order())
 
 
 def _meet_data(
-    job: Job, program: Program, data: DataPlan, download: bool, source: "DataSource | None", findings: Findings
-) -> "tuple[Draft, DataFacts | None, Dataset | None]":
+    job: Job, program: Program, data: DataPlan, sources: Sources, findings: Findings
+) -> "tuple[Draft, DataFacts | None, Dataset | None, Evidence | None]":
+    """As much of the data as can be had. With none, the rest of the spec is still checked."""
     if data.source is None or program.data.failed:
-        return draft_plan(program, data, None, findings), None, None
-    if is_named_set(data.source) and not download and source is None:
+        return draft_plan(program, data, None, findings), None, None, None
+    if is_named_set(data.source) and not sources.download:
         known = draft_plan(program, data, known_columns(data.source), findings)
-        return known, known_facts(known.request()), None
+        return known, known_facts(known.request()), None, None
 
+    from .data.clues import Clues
     from .data.dataset import prepare
 
     draft = None
     try:
-        source = source or open_source(data, job.table)
+        source = sources.open(data, job.table)
         draft = draft_plan(program, data, source.columns, findings)
         dataset = prepare(source, draft.request())
     except MlpError as error:
         for found in error.diagnostics:
             findings.add(_at_its_setting(found, job, program, data))
-        return draft or draft_plan(program, data, None, findings), None, None
-    return draft, dataset.facts, dataset
-
-
-def open_source(data: DataPlan, table: Any = None) -> "DataSource":
-    from .data.dataset import DataSource
-    from .data.readers import read_source
-
-    assert data.source is not None
-    if data.source == IN_MEMORY:
-        from .data.readers.in_memory import table_in_memory
-        from .data.table import SourceTables
-
-        if table is None:
-            raise failure("needs-data", IN_MEMORY, "this plan's rows came from Python", "pass them again, as `data`")
-        return DataSource(SourceTables(table_in_memory(table, data.reading)))
-    if not is_named_set(data.source):
-        return DataSource(read_source(data.source, data.reading))
-    from .backend.named_sets import load_named_set
-
-    return DataSource(load_named_set(data.source, data.reading))
+        return draft or draft_plan(program, data, None, findings), None, None, None
+    return draft, dataset.facts, dataset, Clues(source.cells, source.columns, dataset.parts)
 
 
 def _at_its_setting(found: Diagnostic, job: Job, program: Program, data: DataPlan) -> Diagnostic:

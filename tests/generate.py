@@ -6,11 +6,13 @@ python tests/generate.py
 from pathlib import Path
 
 from mlpspec.plan.document import json_text, plan_schema
+from mlpspec.views.explanations import diagnostics_page
 from mlpspec.views.reference import reference_page
 
 GENERATED = {
     "grammar/plan.schema.json": lambda: json_text(plan_schema()),
     "docs/reference.md": reference_page,
+    "docs/diagnostics.md": diagnostics_page,
 }
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """Hypothesis strategies for specs."""
 
+import re
+
 from hypothesis import strategies as st
 
 from mlpspec import catalogue
@@ -69,3 +71,50 @@ def valid_specs(draw, members=(1, 1, 2)):
         f"let block = {draw(dense_layers(3))} -> tanh\n\nmodel {{\n  {body}\n}}\n\ntrain "
         f"{{ members = {draw(st.sampled_from(members))} }}\n"
     )
+
+
+WORDS = sorted({name for kind in catalogue.KINDS for name in catalogue.entries(kind)})
+MARKS = [
+    *"(){}[],=\"'#%-*/:;\n\t가\0\\",
+    "->",
+    "let",
+    "input",
+    "output",
+    "model",
+    "none",
+    "true",
+    "columns",
+    "x",
+    "y",
+    "units =",
+    "0",
+    "-1",
+    "1e9",
+    "0.5",
+]
+
+
+@st.composite
+def edited(draw, specs, gentle=False):
+    """A spec with a few words dropped, repeated or replaced. Gentle edits swap like for like, so many stay valid."""
+    words = re.findall(r'\s+|"[^"]*"|[\w.]+|->|.', draw(specs))
+    for _ in range(draw(st.integers(1, 3))):
+        alike = {
+            index: kind
+            for index, word in enumerate(words)
+            for kind in catalogue.KINDS
+            if word in catalogue.entries(kind)
+        }
+        alike |= {index: "" for index, word in enumerate(words) if word[0].isdigit()}
+        if alike and (gentle or draw(st.booleans())):
+            index = draw(st.sampled_from(sorted(alike)))
+            words[index] = draw(
+                st.sampled_from(
+                    sorted(catalogue.entries(alike[index])) if alike[index] else ["0", "1", "2", "7", "0.5"]
+                )
+            )
+        else:
+            index = draw(st.integers(0, len(words) - 1))
+            new = draw(st.sampled_from(draw(st.sampled_from([MARKS, WORDS, words]))))
+            words[index : index + 1] = draw(st.sampled_from([[], [new], [new, " ", words[index]]]))
+    return "".join(words)

@@ -9,13 +9,13 @@ from msgspec.structs import replace
 
 from ..diagnostics import Findings
 from ..plan import FORMAT_VERSION, InputPlan, LayerPlan, ModelPlan, OutputPlan, Plan, SpecText, Split, TrainPlan
-from ..plan.costs import Term, parameter_terms
 from ..plan.facts import DataFacts
 from .draft import Draft
 from .labels import plan_class_weights
 from .metrics import plan_metrics, plan_monitor
 from .optimizers import plan_optimizer
 from .program import Input, Node, Tensor
+from .shapes import Shapes
 from .sizing import Sized
 from .tasks import Goal
 
@@ -69,7 +69,8 @@ def bind(
     for node in sorted(nodes, key=lambda it: it.tensor is None):
         if node not in names and node.use:
             names[node] = namer.take(node.tensor or node.use.name, node.use.name)
-    layers, terms = _layers(nodes, names, sized)
+    layers = [_layer(node, names, sized.shapes) for node in nodes]
+    terms = [term for node in nodes for term in sized.shapes.terms(node)]
     outputs = [replace(it, layer=names[goal.output.tensor]) for it, goal in zip(outputs, draft.goals, strict=True)]
     if not any(term.trainable for term in terms):
         findings.error("incomplete-model", program.graph.span, "the model has no weights to train", "add a dense layer")
@@ -106,20 +107,9 @@ def _input(declared: Input, keras_name: str, draft: Draft, facts: DataFacts | No
     return InputPlan(declared.name, keras_name, features, width, sparse, sized.shapes.index_counts.get(declared))
 
 
-def _layers(nodes: list[Node], names: dict[Tensor, str], sized: Sized) -> tuple[list[LayerPlan], list[Term]]:
-    shapes = sized.shapes
-    layers, all_terms = [], []
-    for node in nodes:
-        assert node.use is not None
-        layer = node.use.construct(units=shapes.units[node]) if node.use.name == "dense" else node.use.construct()
-        source = node.inputs[0]
-        index_count = shapes.index_counts.get(source) if isinstance(source, Input) else None
-        terms = parameter_terms(layer, shapes.widths[source], index_count)
-        inputs = [names[tensor] for tensor in node.inputs]
-        size = sum(term.size for term in terms)
-        layers.append(LayerPlan(names[node], layer, inputs, shapes.widths[node], size, node.tensor, node.span.line))
-        all_terms += terms
-    return layers, all_terms
+def _layer(node: Node, names: dict[Tensor, str], shapes: Shapes) -> LayerPlan:
+    inputs, size = [names[tensor] for tensor in node.inputs], shapes.parameters(node)
+    return LayerPlan(names[node], shapes.layer(node), inputs, shapes.widths[node], size, node.tensor, node.span.line)
 
 
 def _output(

@@ -23,8 +23,6 @@ _ELSEWHERE = {
     "seed": "one seed drives everything: `train { seed = 1 }`",
     "verbose": "`mlp run --quiet` drops the progress",
     "flatten": "every tensor is already flat",
-    "validation_split": "write `validation = 10%` in data { }",
-    "validation_data": 'write `validation = "other.csv"` in data { }',
     "learning_rate": "it belongs to the optimizer: `optimizer = adam(learning_rate = 0.001)`",
     "lr": "it belongs to the optimizer: `optimizer = adam(learning_rate = 0.001)`",
     "callbacks": "for early stopping, write `patience = 5`",
@@ -242,7 +240,7 @@ class Checker:
             self.findings.error("wrong-kind", name.span, message, *hints)
         elif hint := _ELSEWHERE.get(name.text.lower()):
             self.findings.error("unknown-name", name.span, f"`{name.text}` is not {noun}", hint)
-        elif self.scope.whole or isinstance(expression, tree.Call):
+        elif name.text not in self.scope.hidden or isinstance(expression, tree.Call):
             known = [*catalogue.entries(kind), *([] if isinstance(expression, tree.Call) else self.scope.lets)]
             message = f"`{shorten(name.text)}` is not {noun}"
             report_unknown(self.findings, "unknown-name", name.span, name.text, message, known, _keras_names(kind))
@@ -252,12 +250,14 @@ class Checker:
         kinds = catalogue.entries(schema["x-kind"]) if "x-kind" in schema else {}
         known = [*expectations.words_of(schema), *kinds, *LITERALS]
         message = f"expected {expectations.expectation(schema)}, found `{shorten(word.text)}`"
+        if word.text in self.scope.hidden:
+            return Reported()
         if guess(word.text, known):
             report_unknown(self.findings, "unknown-name", word.span, word.text, message, known)
-        elif self.scope.whole and guess(word.text, self.scope.lets):
+        elif guess(word.text, self.scope.lets):
             lets = self.scope.lets
             report_unknown(self.findings, "unknown-name", word.span, word.text, message, lets, users_names=True)
-        elif self.scope.whole:
+        else:
             quotable = "string" in expectations.types_of(schema) and ("x-words" not in schema or "minLength" in schema)
             hint = f'a string goes in double quotes: "{word.text}"' if quotable else "no `let` has that name"
             self.findings.error("unknown-name", word.span, message, hint)
@@ -267,11 +267,9 @@ class Checker:
         block = use.entry.kind == "settings" and use.name != "output"
         message = f"`{use.written}` has no {'setting' if block else 'argument'} `{shorten(name.text)}`"
         best = guess(name.text, use.entry.parameters)
-        homes = [it for it in catalogue.entries("settings").values() if name.text in it.parameters]
         hint = _ELSEWHERE.get(name.text)
-        if block and homes:
-            hint = "it is an option of an output" if homes[0].name == "output" else None
-            hint = hint or f"it belongs in {homes[0].name} {{ }}"
+        if block and name.text in catalogue.entry("settings", "output").parameters:
+            hint = f"it is an option of an output: output y({name.text} = …) = …"
         if hint and not (best and best.certain):
             fixes = [Fix(_with_comma(argument.span), "")] if name.text in _DROPPABLE else []
             self.findings.error("unknown-argument", name.span, message, hint, fixes=fixes)

@@ -184,7 +184,7 @@ class _GraphBuilder:
             )
             raise Reported
         if not isinstance(expression, tree.Call):
-            if self._scope.whole:
+            if name.text not in self._scope.hidden:
                 message = f"no input or tensor is called `{shorten(name.text)}`"
                 report_unknown(
                     self._findings, "unknown-name", name.span, name.text, message, self._defined, users_names=True

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from .. import catalogue
-from ..diagnostics import Findings, Source, Span
+from ..diagnostics import Findings, Fix, Source, Span
 from ..syntax import tree
 from ..syntax.parser import parse_value
 from ..wording import shorten
@@ -23,7 +23,7 @@ def resolve(spec: tree.Spec, overrides: Mapping[str, str], findings: Findings) -
     checker = Checker(scope)
     start = Span(spec.source, 0, 0)
     graph = build_graph(blocks["model"], checker) if "model" in blocks else Graph(start)
-    data, train = (_settings(name, blocks.get(name), replaced, checker, graph.span) for name in ("data", "train"))
+    data, train = (_settings(name, blocks, replaced, checker, graph.span) for name in ("data", "train"))
     searches = _searches(blocks["tune"], checker) if "tune" in blocks else []
     if scope.whole:
         _check_complete(graph, "model" in blocks, findings)
@@ -47,8 +47,11 @@ def _blocks(spec: tree.Spec, findings: Findings) -> dict[str, tree.Block]:
             report_duplicate(findings, item.name, blocks[name].name.span)
         if name and name not in blocks:
             blocks[name] = item
+            dropped = [it for it in item.statements if name != "model" and isinstance(it, tree.Input)]
+            spec.hidden.update(it.name.text for it in dropped)
         else:
             spec.whole = False
+            spec.hidden.update(it.name.text for it in item.statements)
     return blocks
 
 
@@ -86,18 +89,49 @@ def _assignments(block: tree.Block, checker: Checker) -> list[tree.Assignment]:
 
 
 def _settings(
-    name: str, block: tree.Block | None, replaced: Mapping[str, tree.Expression], checker: Checker, elsewhere: Span
+    name: str,
+    blocks: Mapping[str, tree.Block],
+    replaced: Mapping[str, tree.Expression],
+    checker: Checker,
+    elsewhere: Span,
 ) -> Use:
-    arguments = []
+    arguments, block = [], blocks.get(name)
     for statement in _assignments(block, checker) if block else []:
         if f"{name}.{statement.name.text}" in replaced:
             checker.scope.mark_used(statement.value)
+        elif _report_if_misplaced(statement, name, blocks, checker.findings):
+            checker.scope.whole = False
         else:
             arguments.append(tree.Argument(statement.span, statement.name, statement.value))
     for key, value in replaced.items():
         if key.startswith(f"{name}."):
             arguments.append(tree.Argument(value.span, tree.Name(value.span, key.partition(".")[2]), value))
     return checker.apply(catalogue.entry("settings", name), arguments, block.name.span if block else elsewhere, name)
+
+
+def _report_if_misplaced(
+    statement: tree.Assignment, block: str, blocks: Mapping[str, tree.Block], findings: Findings
+) -> bool:
+    """A setting of the other block, such as Keras's `validation_split` in `train`. Its fix moves it."""
+    name, home = statement.name, "data" if block == "train" else "train"
+    own, theirs = (catalogue.entry("settings", it).parameters for it in (block, home))
+    if name.text in own or not (best := guess(name.text, [*own, *theirs])) or best.name in own or not best.certain:
+        return False
+    source, setting = name.span.source, f"{best.name} = {statement.value.span.text}"
+    end, there = source.line_end, blocks.get(home)
+    at = source.text.find("{", there.name.span.end) + 1 if there else blocks[block].span.start
+    added = f"{end}  {setting}" if there else f"{home} {{{end}  {setting}{end}}}{end}{end}"
+    taken = there is not None and any(it.name.text == best.name for it in there.statements)
+    removed = Span(source, len(source.text[: statement.span.start].rstrip()), statement.span.end)
+    fix = Fix(
+        removed if "#" not in source.line(removed.line) else statement.span,
+        "",
+        not taken,
+        Fix(Span(source, at, at), added),
+    )
+    message = f"`{block}` has no setting `{name.text}`"
+    findings.error("unknown-argument", name.span, message, f"write `{shorten(setting)}` in {home} {{ }}", fixes=[fix])
+    return True
 
 
 def _searches(block: tree.Block, checker: Checker) -> list[Search]:
@@ -107,7 +141,7 @@ def _searches(block: tree.Block, checker: Checker) -> list[Search]:
         name, value = statement.name, statement.value
         if name.text in first:
             report_duplicate(checker.findings, name, first[name.text])
-        elif name.text not in checker.scope.lets and checker.scope.whole:
+        elif name.text not in checker.scope.lets and name.text not in checker.scope.hidden:
             message = f"`tune` varies names bound by `let`, and no `let` defines `{name.text}`"
             lets = checker.scope.lets
             report_unknown(checker.findings, "unknown-name", name.span, name.text, message, lets, users_names=True)

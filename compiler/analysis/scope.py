@@ -51,8 +51,10 @@ class Scope:
     def __init__(self, spec: tree.Spec, replaced: Mapping[str, tree.Expression], findings: Findings) -> None:
         self.findings = findings
         self.whole = spec.whole
+        self.hidden = spec.hidden
         self.lets: dict[str, tree.Let] = {}
         self.used: set[str] = set()
+        self._marked: set[str] = set()
         self._numbers: dict[int, float | None] = {}
         for item in spec.items:
             if not isinstance(item, tree.Let):
@@ -105,7 +107,12 @@ class Scope:
 
     def mark_used(self, expression: tree.Expression) -> None:
         """For text that is not analysed further, so that its names do not look unused."""
-        self.used.update(part.text for part in tree.walk(expression) if isinstance(part, tree.Name))
+        pending = [expression]
+        while pending:
+            names = {part.text for part in tree.walk(pending.pop()) if isinstance(part, tree.Name)}
+            pending += [self.lets[name].value for name in names - self._marked if name in self.lets]
+            self._marked |= names
+            self.used |= names
 
     def number(self, expression: tree.Expression) -> float:
         expression = self.follow(expression)
@@ -135,7 +142,7 @@ class Scope:
                     value = self._bounded(_OPERATORS[sign](value, right), expression)
                 return value
             case tree.Name(text=name):
-                if self.whole:
+                if name not in self.hidden:
                     message = f"no `let` defines `{name}`"
                     report_unknown(
                         self.findings, "unknown-name", expression.span, name, message, self.lets, users_names=True

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 
 from ..diagnostics import Findings, Label
+from ..plan import Construct
+from ..plan.costs import Term, parameter_terms
 from ..wording import listing
 from .program import Graph, Input, Node, Tensor, Use, activation_of
 
@@ -14,6 +16,18 @@ class Shapes:
     widths: dict[Tensor, int] = field(default_factory=dict)
     units: dict[Node, int] = field(default_factory=dict)
     index_counts: dict[Input, int] = field(default_factory=dict)
+
+    def layer(self, node: Node) -> Construct:
+        assert node.use is not None
+        return node.use.construct(units=self.units[node]) if node.use.name == "dense" else node.use.construct()
+
+    def terms(self, node: Node) -> list[Term]:
+        source = node.inputs[0]
+        index_count = self.index_counts.get(source) if isinstance(source, Input) else None
+        return parameter_terms(self.layer(node), self.widths[source], index_count)
+
+    def parameters(self, node: Node) -> int:
+        return sum(term.size for term in self.terms(node))
 
 
 def infer_shapes(graph: Graph, known: Shapes, open_ended: set[Node], findings: Findings) -> Shapes:

@@ -79,13 +79,12 @@ def _loss_suits_head(loss: Use, head: Head, findings: Findings) -> bool:
     elif head.name in wanted_names:
         return True
     elif head.name in (*SHARES, *PROBABILITIES):
-        other = "binary_crossentropy" if over_classes else "categorical_crossentropy"
         findings.error(
             "loss-activation-mismatch",
             head.span,
             f"`{loss.written}` goes with {wanted}, but this output ends in {head.name}",
             "for one class out of several, write softmax and categorical_crossentropy",
-            f"for yes/no answers, write sigmoid and binary_crossentropy; {head.name} goes with {other}",
+            "for yes/no answers, write sigmoid and binary_crossentropy",
         )
     else:
         logits = f", or write {loss.written}(from_logits = true)" if "from_logits" in loss.values else ""

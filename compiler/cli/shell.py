@@ -28,6 +28,8 @@ ReadingOption = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="NAME=VALUE", help="Say how to read the file, as in data.encoding=cp949."),
 ]
+SpecsArgument = Annotated[list[Path], typer.Argument(metavar="SPEC...", show_default=False)]
+StrictOption = Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")]
 RunArgument = Annotated[Path, typer.Argument(metavar="RUN", show_default=False)]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 QuietOption = Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress.")]
@@ -74,10 +76,16 @@ def report(diagnostics: list[Diagnostic]) -> None:
         show(render_all(diagnostics), sys.stderr)
 
 
+def heed(warnings: list[Diagnostic], strict: bool) -> None:
+    if strict and warnings:
+        raise MlpError(warnings)
+    report(warnings)
+
+
 def print_json(document: object) -> None:
     from ..plan.document import json_text
 
-    print(json_text(document), end="")
+    print(json_text(document), end="", flush=True)
 
 
 def _print_version(wanted: bool) -> None:

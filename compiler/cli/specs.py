@@ -8,9 +8,20 @@ import typer
 
 from ..diagnostics import Diagnostic, MlpError, failure
 from ..wording import plural
-from .shell import DataOption, JsonOption, QuietOption, ReadingOption, SetOption, command, overrides, print_json, report
-
-SpecsArgument = Annotated[list[Path], typer.Argument(metavar="SPEC...", show_default=False)]
+from .shell import (
+    DataOption,
+    JsonOption,
+    QuietOption,
+    ReadingOption,
+    SetOption,
+    SpecsArgument,
+    StrictOption,
+    command,
+    heed,
+    overrides,
+    print_json,
+    report,
+)
 
 
 @command("init")
@@ -41,18 +52,25 @@ def init(
 @command("check")
 def check(
     specs: SpecsArgument,
+    fix: Annotated[bool, typer.Option("--fix", help="Apply the fixes that are certain.")] = False,
+    strict: StrictOption = False,
     data: DataOption = None,
     set_: SetOption = None,
     as_json: JsonOption = False,
     quiet: QuietOption = False,
 ) -> None:
     """Find every mistake in specs, those that need the data too."""
+    from ..fixing import fix_file
     from ..pipeline import Job, compile_job
 
     found: list[Diagnostic] = []
     for path in specs:
         try:
-            found += compile_job(Job.of_file(path, overrides(set_), data)).diagnostics
+            job = Job.of_file(path, overrides(set_), data)
+            fixed, remaining = fix_file(path, job) if fix else (0, compile_job(job).diagnostics)
+            found += remaining
+            if fixed and not quiet:
+                print(f"{path}: applied {plural(fixed, 'fix', 'fixes')}", file=sys.stderr)
         except MlpError as error:
             found += error.diagnostics
     errors = sum(it.severity == "error" for it in found)
@@ -62,8 +80,14 @@ def check(
         report(found)
         counts = [plural(count, noun) for count, noun in ((errors, "error"), (len(found) - errors, "warning")) if count]
         if not quiet:
-            print(f"{plural(len(specs), 'spec')} checked: {', '.join(counts) or 'no problems'}")
-    raise typer.Exit(1 if errors else 0)
+            print(f"{plural(len(specs), 'spec')} checked: {', '.join(counts) or 'no problems'}{_next_step(found)}")
+    raise typer.Exit(1 if errors or (strict and found) else 0)
+
+
+def _next_step(found: list[Diagnostic]) -> str:
+    if fixable := sum(any(fix.certain for fix in it.fixes) for it in found):
+        return f". `mlp check --fix` mends {fixable}"
+    return f". `mlp explain {found[0].code}` says more" if found else ""
 
 
 @command("compile")
@@ -73,6 +97,7 @@ def compile_(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write plan.json and the untrained model.keras.")
     ] = None,
+    strict: StrictOption = False,
     data: DataOption = None,
     set_: SetOption = None,
     as_json: JsonOption = False,
@@ -84,7 +109,7 @@ def compile_(
     from ..views.text import show
 
     compiled = api.compile(spec, data, overrides(set_))
-    report(compiled.warnings)
+    heed(compiled.warnings, strict)
     if out:
         compiled.write(out)
     if as_json:

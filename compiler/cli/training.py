@@ -6,7 +6,19 @@ from typing import Annotated
 
 import typer
 
-from .shell import DataOption, JsonOption, QuietOption, SetOption, command, overrides, print_json, report
+from ..diagnostics import Diagnostic
+from .shell import (
+    DataOption,
+    JsonOption,
+    QuietOption,
+    SetOption,
+    StrictOption,
+    command,
+    heed,
+    overrides,
+    print_json,
+    report,
+)
 
 
 @command("run")
@@ -15,6 +27,8 @@ def run(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The run folder. The default is a new one under runs/.")
     ] = None,
+    watch: Annotated[bool, typer.Option("--watch", help="Train again whenever the spec is saved.")] = False,
+    strict: StrictOption = False,
     data: DataOption = None,
     set_: SetOption = None,
     as_json: JsonOption = False,
@@ -23,13 +37,42 @@ def run(
     """Train and evaluate a model, and write a run folder."""
     from .. import api
 
+    if watch:
+        _watch(spec, out or Path("runs"), strict, data, overrides(set_), as_json, quiet)
     compiled = api.compile(spec, data, overrides(set_))
-    report(compiled.warnings)
-    finished = compiled.run(out, quiet)
-    if as_json:
-        print_json(finished.to_json())
-    else:
-        from ..views.results import describe_run
-        from ..views.text import show
+    heed(compiled.warnings, strict)
+    _show(compiled.run(out, quiet).path, as_json)
 
-        show([[], *describe_run(finished)], sys.stdout)
+
+def _show(folder: Path, as_json: bool) -> None:
+    from ..store.run import StoredRun
+    from ..views.results import describe_run
+    from ..views.text import show
+
+    if as_json:
+        print_json(StoredRun(folder).to_json())
+    else:
+        show([[], *describe_run(StoredRun(folder))], sys.stdout)
+
+
+def _watch(
+    spec: Path, parent: Path, strict: bool, data: str | None, changes: dict[str, str], as_json: bool, quiet: bool
+) -> None:
+    from ..pipeline import Job
+    from ..views.progress import terminal_progress
+
+    Job.of_file(spec)
+    from ..watching import watch
+
+    def on_end(outcome: Path | list[Diagnostic]) -> None:
+        _show(outcome, as_json) if isinstance(outcome, Path) else report(outcome)
+        print(f"\nWatching {spec}. Save it to train again, or press Ctrl-C to stop.", file=sys.stderr, flush=True)
+
+    watch(
+        spec,
+        lambda: Job.of_file(spec, changes, data),
+        parent,
+        lambda: terminal_progress(sys.stderr, quiet),
+        lambda warnings: heed(warnings, strict),
+        on_end,
+    )

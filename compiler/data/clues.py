@@ -1,13 +1,16 @@
 """Signs in the data that a column is an id, a group, or the answer in disguise."""
 
 import re
+from collections.abc import Mapping
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
+from ..diagnostics import MlpError
 from ..plan import ColumnType
 from ..plan.facts import ColumnFacts
-from .cells import Cells
+from .cells import Cells, Rows
 from .matrices import Array
 from .profile import Profile
 
@@ -28,11 +31,16 @@ def _words(name: str) -> str:
 
 
 class Clues:
-    def __init__(self, cells: Cells, columns: Profile) -> None:
+    def __init__(self, cells: Cells, columns: Profile, parts: Mapping[str, Rows] | None = None) -> None:
+        self._parts = parts or {}
         self._cells = cells
         self._columns = columns
-        rows = len(cells.table)
-        self._sample = np.random.default_rng(0).choice(rows, min(rows, _SAMPLE_ROWS), replace=False)
+        self._sampled: dict[tuple[str, ColumnType], Array] = {}
+
+    @cached_property
+    def _sample(self) -> Array:
+        rows = len(self._cells.table)
+        return np.random.default_rng(0).choice(rows, min(rows, _SAMPLE_ROWS), replace=False)
 
     def _names_things(self, column: ColumnFacts) -> bool:
         words = _words(column.name)
@@ -74,9 +82,33 @@ class Clues:
             and (self._names_things(column) or bool(re.search(r"(zip|postal|post) ?(code)?$", _words(name))))
         )
 
-    def is_in_order(self, name: str) -> bool:
-        values = self._cells.typed(name, "date").drop_nulls().to_numpy()
-        return bool((np.diff(values) >= 0).all())
+    def repeats_in(self, name: str, part: str) -> bool:
+        """Whether this is a repeated id whose values stand in the training rows and in the other part."""
+        words, other = _words(name), self._parts[part]
+        named = _ID_NAME.search(words) or _SUBJECT_NAME.search(words)
+        if not named or self._cells.table.columns[name].dtype.is_nested() or not self.is_group(name):
+            return False
+        if name not in other.cells.table.columns:
+            return False
+        trained = self._parts["train"].typed(name, "category").drop_nulls().unique()
+        return other.typed(name, "category").is_in(trained.implode()).any()
+
+    def holds_dates(self, name: str) -> bool:
+        if self._cells.table.columns[name].dtype.is_nested() or self._columns[name].type != "date":
+            return False
+        try:
+            return self._cells.typed(name, "date").n_unique() > 1
+        except MlpError:
+            return False
+
+    def is_in_order(self, name: str, rising: bool = True) -> bool:
+        steps = np.diff(self._cells.typed(name, "date").drop_nulls().to_numpy())
+        return bool((steps >= 0 if rising else steps <= 0).all())
+
+    def comes_in_runs(self, name: str) -> bool:
+        """Whether the training rows have each label in one stretch."""
+        labels = self._parts["train"].typed(name, "category")
+        return len(labels) >= _FEWEST_ROWS and len(labels.rle()) == labels.n_unique() > 1
 
     def has_times_of_day(self, name: str) -> bool:
         return (self._cells.typed(name, "date") % 86_400).drop_nulls().n_unique() > 3
@@ -106,10 +138,12 @@ class Clues:
         return bool(spread.sum() > 0 and errors.sum() <= 0.02 * spread.sum())
 
     def _values(self, name: str, kind: ColumnType) -> Array:
-        cells = self._cells.parsed_numbers(name)[0] if kind == "number" else self._cells.typed(name, kind)
-        sample = cells.gather(self._sample)
-        values = (sample if kind == "number" else sample.rank("dense")).cast(pl.Float64).to_numpy()
-        return np.where(np.isfinite(values), values, np.nan)
+        if (name, kind) not in self._sampled:
+            cells = self._cells.parsed_numbers(name)[0] if kind == "number" else self._cells.typed(name, kind)
+            sample = cells.gather(self._sample)
+            values = (sample if kind == "number" else sample.rank("dense")).cast(pl.Float64).to_numpy()
+            self._sampled[name, kind] = np.where(np.isfinite(values), values, np.nan)
+        return self._sampled[name, kind]
 
 
 def _guess(x: Array, y: Array, new_x: Array, x_is_number: bool, y_is_number: bool) -> Array:

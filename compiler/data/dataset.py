@@ -16,7 +16,7 @@ from .clues import Clues
 from .encoders.features import FittedFeature, encode_input, fit_input, index_count
 from .matrices import Array, Examples, Matrix
 from .profile import Profile
-from .readers import read_source
+from .readers import file_stamps, read_source
 from .splits import Strata, set_aside
 from .table import SourceTables, Table
 from .targets import TargetScale, count_labels, encode_target, has_targets
@@ -52,6 +52,7 @@ class DataSource:
         self.columns = Profile(self.cells)
         self.clues = Clues(self.cells, self.columns)
         self.test = tables.test
+        self.prepared: tuple[object, Dataset] | None = None
         if not len(tables.rows):
             raise failure("no-rows", tables.rows.files[0], "the data has no rows")
 
@@ -65,8 +66,12 @@ class Dataset:
 
 
 def prepare(source: DataSource, request: Request) -> Dataset:
-    left_out = Counter(source.cells.table.skipped)
-    return fit_parts(split_source(source, request, left_out), request, left_out)
+    """An editor asks again at every keystroke, mostly for the same thing, so the last answer is kept."""
+    others = [file_stamps(split.path) for split in (request.data.validation, request.data.test) if split.path]
+    if source.prepared is None or source.prepared[0] != (request, others):
+        left_out = Counter(source.cells.table.skipped)
+        source.prepared = (request, others), fit_parts(split_source(source, request, left_out), request, left_out)
+    return source.prepared[1]
 
 
 def prepare_for_plan(plan: Plan, source: DataSource) -> tuple[Plan, Dataset]:

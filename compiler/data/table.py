@@ -9,9 +9,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ..diagnostics import MlpError, failure
+from ..machine import memory_bytes
 from ..plan import Reading
 from ..plan.names import ColumnFinder
-from ..wording import listing, shorten
+from ..wording import byte_size, listing, shorten
 
 Indices = NDArray[np.int64]
 
@@ -87,6 +88,12 @@ class Table:
 class SourceTables:
     rows: Table
     test: Table | None = None
+
+
+def refuse_if_too_large(size: float, file: object) -> None:
+    if size > 5e8 and size > memory_bytes():
+        message = f"this data takes about {byte_size(size)} in memory, and this machine has {byte_size(memory_bytes())}"
+        raise failure("out-of-memory", file, message)
 
 
 def take(cells: pl.Series, rows: Indices) -> pl.Series:

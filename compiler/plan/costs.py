@@ -1,11 +1,14 @@
 """What a model costs: parameters, arithmetic and memory."""
 
+from collections.abc import Mapping
 from math import prod
 from typing import NamedTuple
 
-from .types import Construct, Plan
+from .facts import ColumnFacts
+from .types import Construct, InputPlan, Plan
 
 FLOAT_BYTES = 4
+_SPARSE_ROW_BYTES = 1_000
 
 
 class Term(NamedTuple):
@@ -55,6 +58,15 @@ def optimizer_slots(optimizer: Construct) -> int:
     flags = ("momentum", "centered", "amsgrad", "use_ema", "gradient_accumulation_steps")
     own = {"sgd": 0, "rmsprop": 1, "adagrad": 1, "lion": 1, "adafactor": 1, "muon": 1}.get(optimizer.name, 2)
     return own + sum(bool(optimizer.arguments.get(flag)) for flag in flags)
+
+
+def encoded_row_bytes(declared: InputPlan, columns: Mapping[str, ColumnFacts]) -> int:
+    if declared.sparse:
+        return _SPARSE_ROW_BYTES
+    read = [columns[name] for feature in declared.features for name in feature.columns]
+    pixels = len(declared.features) == 1 and all(it.whole and it.low >= 0 and it.high <= 255 for it in read)
+    kept = pixels and sum(it.width for it in read) == declared.width >= 16
+    return declared.width * (1 if kept else FLOAT_BYTES)
 
 
 def training_bytes(plan: Plan) -> int:

@@ -1,6 +1,7 @@
 """What analysis may know about the data. The data layer measures it; analysis only reads it."""
 
 from dataclasses import dataclass, field
+from typing import Protocol
 
 from .types import ColumnType, DataPlan, Feature, OutputPlan, Plan
 
@@ -45,6 +46,17 @@ class DataFacts:
     labels: dict[str, list[LabelFacts]]
     left_out: dict[str, int] = field(default_factory=dict)
     """Rows that take no part, by reason."""
+
+
+class Evidence(Protocol):
+    """Questions about the rows that only some checks ask, so each is answered on demand."""
+
+    def is_id(self, name: str) -> bool: ...
+    def gives_away(self, name: str, target: str, target_type: ColumnType) -> bool: ...
+    def repeats_in(self, name: str, part: str) -> bool: ...
+    def holds_dates(self, name: str) -> bool: ...
+    def is_in_order(self, name: str, rising: bool = True) -> bool: ...
+    def comes_in_runs(self, name: str) -> bool: ...
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,9 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+MISSING_WORDS = ("na", "n/a", "n.a", "nan", "null", "<na>", "\\n", "?", "#n/a")
+"""Labels that far more often mean "unknown" than name a class."""
+
 _WHOLE_WITH_POINT = re.compile(r"^\+?(-?\d+)(?:[.,]0+)?$")
 
 

@@ -20,10 +20,9 @@ from ..store.writers import write_table
 from .training import Training, score, scored_batches
 
 
-def execute(plan: Plan, dataset: Dataset, out: Path | None, progress: Progress) -> Path:
+def execute(plan: Plan, dataset: Dataset, folder: RunFolder, progress: Progress) -> None:
     progress.stage("encoding the data")
     examples = {part: dataset.fitted.encode(plan, rows) for part, rows in dataset.parts.items()}
-    folder = RunFolder.create(out, plan.name)
     write_text(folder.path / files.SPEC, plan.spec.text)
     folder.write(files.PLAN, plan)
     folder.write(files.ENCODERS, dataset.fitted)
@@ -49,7 +48,6 @@ def execute(plan: Plan, dataset: Dataset, out: Path | None, progress: Progress) 
     folder.write(files.HISTORY, training.state.history)
     folder.write(files.METRICS, metrics)
     folder.write(files.MANIFEST, Manifest(FOLDER_VERSION, finished=True, best_epoch=training.state.best_epoch))
-    return folder.path
 
 
 def _score_and_write(engine: Engine, examples: Examples, rows: Rows, path: Path) -> dict[str, float]:

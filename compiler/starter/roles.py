@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ..data.dataset import DataSource
-from ..data.numbers import MISSING_MARKERS
 from ..diagnostics import failure
 from ..plan import ColumnType, Task
 from ..plan.facts import ColumnFacts
-from ..plan.names import ColumnFinder
+from ..plan.names import MISSING_WORDS, ColumnFinder
 from ..wording import plural, shorten
 
 _MOST_ONE_HOT = 32
@@ -67,7 +66,7 @@ def _task(source: DataSource, name: str, roles: Roles) -> Task:
     distinct = column.distinct
     if column.type == "category":
         labels = source.cells.typed(name, "category").drop_nulls().unique()
-        markers = [label for label in labels if label in MISSING_MARKERS and label not in ("none", "nil", "missing")]
+        markers = [label for label in labels if label in MISSING_WORDS]
         if distinct - len(markers) >= 2:
             roles.missing += [marker.upper() for marker in sorted(markers)]
             distinct -= len(markers)

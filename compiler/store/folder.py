@@ -1,5 +1,6 @@
 """The files of a run folder."""
 
+import os
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -45,17 +46,17 @@ class RunFolder:
     path: Path
 
     @classmethod
-    def create(cls, out: Path | None, name: str) -> "RunFolder":
+    def create(cls, path: Path) -> "RunFolder":
         """Never takes a folder that holds anything, also when two runs start at once."""
-        for path in [out] if out else (Path("runs") / f"{name}-{number}" for number in count(1)):
-            if (out or not path.exists()) and _claim(path):
-                return cls(path)
-        raise failure(
-            "run-exists",
-            out,
-            "this folder is not empty, and a run never overwrites anything",
-            "pass another --out, or none",
-        )
+        if not _claim(path):
+            message = "this folder is not empty, and a run never overwrites anything"
+            raise failure("run-exists", path, message, "pass another --out, or none")
+        return cls(path)
+
+    @classmethod
+    def create_under(cls, parent: Path, name: str) -> "RunFolder":
+        paths = (parent / f"{name}-{number}" for number in count(1))
+        return cls(next(path for path in paths if not os.path.lexists(path) and _claim(path)))
 
     def write(self, name: str, document: object) -> None:
         write_text(self.path / name, json_text(document))

@@ -16,12 +16,12 @@ _INDENT = "  "
 
 
 def format_spec(source: Source) -> str:
-    """Raises `MlpError` for a spec that does not parse."""
+    """It keeps the kind of line end. A spec that does not parse raises `MlpError`."""
     findings = Findings()
     spec = parse(source, findings)
     if findings.failed:
         raise MlpError(findings.in_source_order())
-    return "".join(f"{line}\n" for line in _Formatter(source).top_level(spec.items))
+    return "".join(line + source.line_end for line in _Formatter(source).top_level(spec.items))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Parses a spec with syntax errors, one statement at a time, so that every error is found in one go."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from lark import UnexpectedInput
 
@@ -75,7 +76,10 @@ class _Recovery:
                 self._let(piece, block)
             elif block is not None:
                 self._statement(piece, block)
-            elif not strayed:
+            elif strayed:
+                self._hide(piece)
+            else:
+                self._hide(piece)
                 strayed, self._spec.whole = True, False
                 self._findings.error(
                     "syntax",
@@ -136,6 +140,8 @@ class _Recovery:
             comma = self._span(piece[-1], piece.pop())
             self._findings.error("foreign-syntax", comma, "statements need no `,`", fixes=[Fix(comma, "")])
         parsed = self._parse(piece, "statement") or self._remains(piece)
+        if parsed is None:
+            self._hide(piece)
         if parsed and not isinstance(parsed, tree.Let):
             block.statements.append(parsed)
 
@@ -144,6 +150,7 @@ class _Recovery:
             parsed = lalr().parse(self._text[piece[0].start : piece[-1].end], start=start)
         except UnexpectedInput as error:
             self._spec.whole = False
+            self._spec.hidden.update(it.text for it, after in pairwise(piece) if after.text in ("=", "["))
             found = explain_syntax_error(error, piece, self._source)
             if found.location[1] not in self._failed_lines:
                 self._findings.add(found)
@@ -163,6 +170,9 @@ class _Recovery:
         if len(piece) > 1 and piece[1].text == "=" and piece[0].text not in KEYWORDS:
             return tree.Assignment(whole, self._name(piece[0]), tree.Broken(whole))
         return None
+
+    def _hide(self, piece: list[Lexeme]) -> None:
+        self._spec.hidden.update(word.text for word in piece[:3])
 
     def _expect_closed(self, block: tree.Block | None) -> None:
         if block is not None:

@@ -1,7 +1,7 @@
 """The tree that a spec parses to."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..diagnostics import Source, Span
 
@@ -126,6 +126,8 @@ class Spec:
     items: list[Let | Block]
     whole: bool = True
     """False when a syntax error may hide a definition or a use."""
+    hidden: set[str] = field(default_factory=set)
+    """Names that text with a reported mistake may have defined."""
 
     def statements(self) -> Iterator[Let | Statement]:
         for item in self.items:

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from ...diagnostics import failure
+from ...diagnostics import MlpError, failure
 from ...files import file_error
 from ...plan import Reading
 from ...wording import listing, shorten
-from ..table import SourceTables, Table, stack
+from ..table import SourceTables, Table, refuse_if_too_large, stack
 from .arrays import read_idx_folder, read_npz
 from .delimited import read_delimited
 from .parquet import read_parquet
@@ -20,6 +20,8 @@ _DELIMITED = (".csv", ".tsv", ".tab", ".txt", ".psv", ".dat", ".data")
 
 def read_source(source: str, reading: Reading) -> SourceTables:
     path = Path(source)
+    if "\0" in source:
+        raise failure("missing-file", shorten(source, 200), "there is no such file")
     try:
         if path.is_dir():
             return read_idx_folder(path, reading)
@@ -27,7 +29,12 @@ def read_source(source: str, reading: Reading) -> SourceTables:
             return read_npz(path, reading)
     except OSError as error:
         raise file_error(error.filename or path, "read", error) from error
-    return SourceTables(stack(list(read_batches(source, reading))))
+    tables, held = [], 0.0
+    for table in read_batches(source, reading):
+        tables.append(table)
+        held += sum(cells.estimated_size() for cells in table.columns.values())
+        refuse_if_too_large(held / max(table.share_read, 1e-9), source)
+    return SourceTables(stack(tables))
 
 
 def read_batches(source: str, reading: Reading) -> Iterator[Table]:
@@ -63,6 +70,14 @@ def source_files(source: str) -> list[Path]:
     if not found:
         raise failure("missing-file", path, "no file matches this pattern")
     return found
+
+
+def file_stamps(source: str) -> list[tuple[str, int, int]]:
+    """They change when any of a source's files does."""
+    try:
+        return [(str(path), path.stat().st_mtime_ns, path.stat().st_size) for path in source_files(source)]
+    except (MlpError, OSError, ValueError):
+        return []
 
 
 def _read_file(path: Path, reading: Reading) -> Iterator[Table]:

@@ -15,7 +15,7 @@ from ...diagnostics import failure
 from ...plan import Reading
 from ...wording import listing, plural, shorten
 from ..matrices import Array
-from ..table import SourceTables, Table
+from ..table import SourceTables, Table, refuse_if_too_large
 
 _IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 _IDX_NAME = re.compile(r"(train|t10k|test)[-_](image|label)s[-._]idx\d-\w+(\.gz)?$", re.IGNORECASE)
@@ -45,6 +45,7 @@ def table_of_arrays(arrays: Mapping[str, Array], file: object, reading: Reading)
 def read_npz(path: Path, reading: Reading) -> SourceTables:
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+            refuse_if_too_large(sum(member.file_size for member in archive.zip.infolist()) if archive.zip else 0, path)
             arrays = {name: archive[name] for name in archive.files}
     except (BadZipFile, EOFError, zlib.error) as error:
         raise failure("bad-file", path, "this is not a whole npz file: it may be cut short") from error

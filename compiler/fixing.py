@@ -1,0 +1,56 @@
+"""Changes spec files in place: the certain fixes, and the canonical layout."""
+
+import codecs
+from dataclasses import replace
+from pathlib import Path
+
+from .diagnostics import Diagnostic, Fix, Source
+from .files import read_bytes, read_spec, write_text
+from .pipeline import Job, compile_job
+from .sources import SourceCache
+from .syntax.formatter import format_spec
+
+_MOST_ROUNDS = 20
+
+
+def fix_file(path: Path, job: Job) -> tuple[int, list[Diagnostic]]:
+    """How many fixes were applied, and what is still wrong. One fix can bring the next to light."""
+    sources, fixed = SourceCache(), 0
+    for remaining in range(_MOST_ROUNDS, -1, -1):
+        diagnostics = compile_job(job, sources).diagnostics
+        text, count = with_fixes(job.source, [fix for found in diagnostics for fix in found.fixes if fix.certain])
+        if not count or not remaining:
+            break
+        job, fixed = replace(job, source=Source(job.source.name, text)), fixed + count
+    if fixed:
+        marked = read_bytes(path, len(codecs.BOM_UTF8)) == codecs.BOM_UTF8
+        write_text(path, "\ufeff" * marked + job.source.text)
+    return fixed, diagnostics
+
+
+def with_fixes(source: Source, fixes: list[Fix]) -> tuple[str, int]:
+    """A fix that touches an earlier one's text waits for the next round."""
+    edits: list[Fix] = []
+    count = 0
+    for fix in fixes:
+        apart = all(
+            new.span.end < old.span.start or old.span.end < new.span.start for new in fix.edits for old in edits
+        )
+        if apart and all(edit.span.source is source for edit in fix.edits):
+            edits += fix.edits
+            count += 1
+    text = source.text
+    for edit in sorted(edits, key=lambda it: -it.span.start):
+        text = text[: edit.span.start] + edit.replacement + text[edit.span.end :]
+    return text, count
+
+
+def format_file(path: Path, write: bool) -> bool:
+    """Whether the layout differs."""
+    source = read_spec(path)
+    formatted = format_spec(source)
+    if formatted == source.text:
+        return False
+    if write:
+        write_text(path, formatted)
+    return True
