@@ -7,13 +7,36 @@ from .diagnostics import Diagnostic, MlpError
 
 if TYPE_CHECKING:
     from .api import CompiledPlan, compile
+    from .exchange.exports import export, load_interface
+    from .exchange.importing import import_keras
+    from .resuming import resume
     from .runs import Evaluation, Run, load
 
-__all__ = ["CompiledPlan", "Diagnostic", "Evaluation", "MlpError", "Run", "compile", "load"]
+_HOMES = {
+    "api": ("CompiledPlan", "compile"),
+    "runs": ("Evaluation", "Run", "load"),
+    "resuming": ("resume",),
+    "exchange.exports": ("export", "load_interface"),
+    "exchange.importing": ("import_keras",),
+}
+__all__ = [
+    "CompiledPlan",
+    "Diagnostic",
+    "Evaluation",
+    "MlpError",
+    "Run",
+    "compile",
+    "export",
+    "import_keras",
+    "load",
+    "load_interface",
+    "resume",
+]
 
 
 def __getattr__(name: str) -> object:
     """The API loads on first use, so that each command imports only what it needs."""
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(".api" if name in ("CompiledPlan", "compile") else ".runs", __name__), name)
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f".{home}", __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

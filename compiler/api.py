@@ -1,5 +1,6 @@
 """The Python API. The commands are thin shells over it."""
 
+import html
 import os
 import sys
 from collections.abc import Mapping
@@ -78,29 +79,33 @@ class CompiledPlan:
         return network.compile(optimizer)
 
     def write(self, out: PathLike) -> None:
-        """Writes plan.json and the untrained model.keras."""
+        """Writes plan.json, diagram.svg and the untrained model.keras."""
+        from .views.diagram import diagram
+
         folder = Path(out)
         if (folder / "run.json").exists():
             raise failure("run-exists", folder, "this folder holds a run, and a run is never overwritten")
         make_folder(folder)
         write_text(folder / "plan.json", self.to_json())
+        write_text(folder / "diagram.svg", diagram(self.plan))
         with replacing(folder / "model.keras") as partial:
             self.keras_model().save(partial)
 
     def run(self, out: PathLike | None = None, quiet: bool = False) -> "Run":
         """Trains, evaluates and writes a run folder: `out`, or a new one under runs/."""
+        from .runner.material import Material
+        from .runner.session import start
+        from .runs import load
+        from .store.folder import RunFolder
         from .views.progress import terminal_progress
 
         with terminal_progress(sys.stderr, quiet) as progress:
             plan, dataset = self.with_data(progress)
-            progress.stage("loading TensorFlow")
-            from .runner.execute import execute
-            from .runs import load
-            from .store.folder import RunFolder
-
+            progress.stage("encoding the data")
+            material = Material.of(plan, dataset)
             folder = RunFolder.create(Path(out)) if out else RunFolder.create_under(Path("runs"), plan.name)
-            execute(plan, dataset, folder, progress)
-            return load(folder.path)
+            start(material, folder, progress)
+        return load(folder.path)
 
     def with_data(self, progress: Progress) -> "tuple[Plan, Dataset]":
         """Loads what compiling did not need: a named set, or the data of a stored plan."""
@@ -117,3 +122,8 @@ class CompiledPlan:
 
     def __repr__(self) -> str:
         return self.summary()
+
+    def _repr_html_(self) -> str:
+        from .views.diagram import diagram
+
+        return f"{diagram(self.plan)}<pre>{html.escape(self.summary())}</pre>"

@@ -9,6 +9,8 @@ from pathlib import Path
 from . import limits
 from .diagnostics import MlpError, Source, failure
 
+PARTIAL = ".partial-"
+
 
 def shown_path(path: str) -> str:
     """From the working folder, when the path lies within it."""
@@ -45,7 +47,7 @@ def read_spec(path: Path) -> Source:
 def replacing(path: Path) -> Iterator[Path]:
     """A place to write, which takes the path's place only once it is whole."""
     target = path.resolve()
-    partial = target.with_name(f".partial-{os.getpid()}-{target.name}")
+    partial = target.with_name(f"{PARTIAL}{os.getpid()}-{target.name}")
     try:
         yield partial
         if target.exists():

@@ -1,5 +1,6 @@
 """The Python API for finished runs."""
 
+import html
 import os
 import warnings
 from collections.abc import Mapping, Sequence
@@ -73,10 +74,16 @@ class Run(StoredRun):
         if out and Path(out).exists() and any(Path(out).samefile(path) for path in read):
             raise failure("cannot-write", out, "this is the data that is being read, and it would be lost")
         reading = reading_with(self.plan.data.reading, as_spec_text(set))
-        return NewRows(self.plan, self.fitted, data, reading, progress or Progress())
+        return NewRows(self.plan.model, self.fitted, data, reading, progress or Progress())
 
     def __repr__(self) -> str:
         return Shown.of(describe_run(self))
+
+    def _repr_html_(self) -> str:
+        from .views.report import report_page
+
+        style = "width: 100%; height: 720px; border: 0"
+        return f'<iframe sandbox title="The report" style="{style}" srcdoc="{html.escape(report_page(self))}"></iframe>'
 
 
 def _warn(new: NewRows) -> None:

@@ -9,7 +9,8 @@ from pathlib import Path
 from .diagnostics import Diagnostic, MlpError
 from .pipeline import Job, compile_job
 from .progress import Progress
-from .runner.execute import execute
+from .runner.material import Material
+from .runner.session import start
 from .sources import SourceCache
 from .store.folder import RunFolder
 
@@ -71,9 +72,10 @@ def watch(
             compilation = compile_job(read_job(), sources)
             plan, dataset = compilation.ready_to_run()
             on_warnings(compilation.diagnostics)
+            material = Material.of(plan, dataset)
             folder = RunFolder.create_under(parent, plan.name)
             with progress() as watcher.shown:
-                execute(plan, dataset, folder, watcher)
+                start(material, folder, watcher)
             on_end(folder.path)
         except _Saved:
             if folder:

@@ -2,6 +2,9 @@ import os
 
 import pytest
 from hypothesis import HealthCheck, Phase, settings
+from support import SPECS
+
+import mlpspec
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 settings.register_profile(
@@ -18,3 +21,9 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def penguins(tmp_path_factory):
+    """A finished run with two inputs and two outputs. Tests must not change it."""
+    return mlpspec.compile(SPECS / "wide_deep.mlp", set={"train.epochs": 8}).run(tmp_path_factory.mktemp("run"))

@@ -51,6 +51,10 @@ def arrange(code, monkeypatch):
 
         monkeypatch.setattr(file_utils.config, "keras_home", lambda: ".")
         monkeypatch.setattr(file_utils, "urlretrieve", refuse)
+    if code == "unsupported-layer":
+        import keras
+
+        keras.Sequential([keras.Input((8, 8, 1)), keras.layers.Conv2D(2, 3, name="edges")]).save("convolutional.keras")
     if code == "data-changed":
         table = Path("specs/data/penguins.csv")
         table.write_text(table.read_text().replace("Dream", "Biscoe"))

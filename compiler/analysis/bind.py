@@ -96,6 +96,7 @@ def bind(
         for key, span in block.spans.items()
         if span.source is program.source
     }
+    lines |= {block.name: block.span.line for block in (program.data, train) if block.span.text == block.name}
     return Plan(FORMAT_VERSION, name, data, model, TrainPlan(optimizer, **settings), replace(spec, lines=lines))
 
 

@@ -1,6 +1,7 @@
 """The fused loop: many training steps in one call to TensorFlow."""
 
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,10 +13,11 @@ from .. import catalogue
 from ..data.matrices import Array, Examples, Matrix, OneHot
 from ..data.targets import TargetScale
 from ..plan import OutputPlan, Plan
+from ..plan.keras_calls import KerasCall, optimizer_call
 from ..plan.passes import Passes, choose_passes
 from ..scoring.readout import read_out
 from .feeds import Feed, SparseFeed, feed_of, in_batches
-from .network import Network, Tensor, densified
+from .network import Network, Tensor, densified, make
 from .startup import native_log_dropped
 from .trainee import Trainee
 
@@ -44,6 +46,9 @@ class Engine:
         self._scales = scales
         self.network = Network(plan, scales)
         self._trainee = Trainee(self.network, self.passes.xla)
+        self._variables = self.network.model.variables + self._trainee.optimizer.variables
+        rate = optimizer_call(plan.train).arguments.get("learning_rate")
+        self._schedule = make(rate) if isinstance(rate, KerasCall) else None
         self._programs: dict[object, Callable[..., Any]] = {}
 
     def train(self, examples: Examples) -> Outcome:
@@ -108,8 +113,13 @@ class Engine:
                 block.inputs[index] = feed._replace(entries=entries, values=values)
         traced = tf.function(function, jit_compile=xla, autograph=False)
         self._programs[key] = traced.get_concrete_function(block, *others)
-        with native_log_dropped():
-            return self._call(function, arguments, shape, xla)
+        # The first call compiles. It gets a thread, so that this one can still hear Ctrl-C.
+        compiler = ThreadPoolExecutor(1)
+        try:
+            with native_log_dropped():
+                return compiler.submit(self._call, function, arguments, shape, xla).result()
+        finally:
+            compiler.shutdown(wait=False)
 
     def _block(self, examples: Examples, steps: int, batch: int, training: bool) -> Block:
         targets, weights = [], []
@@ -150,6 +160,17 @@ class Engine:
 
     def set_weights(self, weights: list[Array]) -> None:
         self.network.model.set_weights(weights)
+
+    def variables(self) -> list[Array]:
+        """Unlike a .keras file, these include dropout's random state."""
+        return [variable.numpy() for variable in self._variables]
+
+    def set_variables(self, values: list[Array]) -> None:
+        for variable, value in zip(self._variables, values, strict=True):
+            variable.assign(value)
+
+    def learning_rate(self, step: int) -> float:
+        return float(self._schedule(step)) if self._schedule else float(self._trainee.optimizer.learning_rate)
 
     def finish(self) -> None:
         """Applies the weights' moving average if the optimizer keeps one, as `model.fit` does at its end."""

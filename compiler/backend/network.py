@@ -8,9 +8,8 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from .. import catalogue
 from ..data.targets import TargetScale
-from ..plan import Construct, OutputPlan, Plan
+from ..plan import OutputPlan, Plan
 from ..plan.keras_calls import KerasCall, keras_call, layer_calls, optimizer_call
 
 Tensor = Any
@@ -25,14 +24,7 @@ def make(call: KerasCall) -> Any:
 
 
 def make_optimizer(plan: Plan) -> Any:
-    """With no data, a schedule's length is unknown, and an epoch counts as one step."""
-    call = optimizer_call(plan.train.optimizer)
-    schedule = plan.train.optimizer["learning_rate"]
-    if isinstance(schedule, Construct) and (length := catalogue.entry("schedule", schedule.name).trait("length")):
-        call = call.given(
-            learning_rate=call.arguments["learning_rate"].given(**{length: schedule[length] or plan.train.epochs})
-        )
-    return make(call)
+    return make(optimizer_call(plan.train))
 
 
 def make_loss(output: OutputPlan) -> Any:

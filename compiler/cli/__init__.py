@@ -4,10 +4,10 @@ import io
 import os
 import sys
 
-from . import editing, specs, training, using
+from . import editing, exchange, specs, training, using
 from .shell import app
 
-__all__ = ["app", "editing", "main", "specs", "training", "using"]
+__all__ = ["app", "editing", "exchange", "main", "specs", "training", "using"]
 
 
 def main() -> None:

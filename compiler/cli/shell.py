@@ -8,7 +8,8 @@ from typing import Annotated, Any
 
 import typer
 
-from ..diagnostics import Diagnostic, MlpError
+from ..diagnostics import Diagnostic, MlpError, failure
+from ..files import write_text
 
 app = typer.Typer(
     help="Compile and train small neural networks from .mlp specs.",
@@ -30,6 +31,9 @@ ReadingOption = Annotated[
 ]
 SpecsArgument = Annotated[list[Path], typer.Argument(metavar="SPEC...", show_default=False)]
 StrictOption = Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")]
+NewSpecOption = Annotated[
+    Path | None, typer.Option("--out", metavar="FILE", help="Write a new file, in place of printing.")
+]
 RunArgument = Annotated[Path, typer.Argument(metavar="RUN", show_default=False)]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 QuietOption = Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress.")]
@@ -53,7 +57,7 @@ def command(name: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
                 raise typer.Exit(1) from None
             except KeyboardInterrupt as interrupt:
                 print(f"\n{str(interrupt) or 'interrupted'}", file=sys.stderr)
-                raise typer.Exit(130) from None
+                raise typer.Exit(getattr(interrupt, "status", 130)) from None
 
         return app.command(name)(guarded)
 
@@ -80,6 +84,20 @@ def heed(warnings: list[Diagnostic], strict: bool) -> None:
     if strict and warnings:
         raise MlpError(warnings)
     report(warnings)
+
+
+def refuse_existing(out: Path | None) -> None:
+    if out and out.exists():
+        raise failure("cannot-write", out, "this file exists, and a new spec never overwrites one")
+
+
+def deliver_spec(text: str, out: Path | None, quiet: bool) -> None:
+    if out is None:
+        print(text, end="")
+        return
+    write_text(out, text)
+    if not quiet:
+        print(f"Wrote {out}", file=sys.stderr)
 
 
 def print_json(document: object) -> None:

@@ -6,20 +6,23 @@ from typing import Annotated
 
 import typer
 
-from ..diagnostics import Diagnostic, MlpError, failure
+from ..diagnostics import Diagnostic, MlpError
 from ..wording import plural
 from .shell import (
     DataOption,
     JsonOption,
+    NewSpecOption,
     QuietOption,
     ReadingOption,
     SetOption,
     SpecsArgument,
     StrictOption,
     command,
+    deliver_spec,
     heed,
     overrides,
     print_json,
+    refuse_existing,
     report,
 )
 
@@ -29,24 +32,17 @@ def init(
     data: Annotated[str, typer.Argument(metavar="DATA", show_default=False)],
     target: Annotated[list[str], typer.Option(metavar="COLUMN", help="The column to predict. It may be repeated.")],
     exclude: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="A column to leave out.")] = None,
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a new file, in place of printing.")] = None,
+    out: NewSpecOption = None,
     set_: ReadingOption = None,
     quiet: QuietOption = False,
 ) -> None:
     """Print a commented spec for a table."""
-    from ..files import write_text
     from ..starter.propose import propose_spec
 
-    if out and out.exists():
-        raise failure("cannot-write", out, "this file exists, and `mlp init` never overwrites one")
+    refuse_existing(out)
     text, remarks = propose_spec(data, target, exclude or [], overrides(set_), out.parent if out else None)
     report(remarks)
-    if out:
-        write_text(out, text)
-        if not quiet:
-            print(f"Wrote {out}. Train it with: mlp run {out}", file=sys.stderr)
-    else:
-        print(text, end="")
+    deliver_spec(text, out, quiet)
 
 
 @command("check")
@@ -95,7 +91,7 @@ def compile_(
     spec: Annotated[Path, typer.Argument(metavar="SPEC", show_default=False)],
     keras: Annotated[bool, typer.Option("--keras", help="Also build the model and print Keras's summary.")] = False,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Write plan.json and the untrained model.keras.")
+        Path | None, typer.Option(metavar="DIR", help="Write plan.json, a diagram and the untrained model.")
     ] = None,
     strict: StrictOption = False,
     data: DataOption = None,

@@ -11,6 +11,7 @@ from .shell import (
     DataOption,
     JsonOption,
     QuietOption,
+    RunArgument,
     SetOption,
     StrictOption,
     command,
@@ -42,6 +43,26 @@ def run(
     compiled = api.compile(spec, data, overrides(set_))
     heed(compiled.warnings, strict)
     _show(compiled.run(out, quiet).path, as_json)
+
+
+@command("resume")
+def resume(
+    folder: RunArgument,
+    epochs: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Train up to this epoch, in place of the plan's last.")
+    ] = None,
+    data: Annotated[str | None, typer.Option(metavar="PATH", help="Where the same data is now.")] = None,
+    set_: Annotated[
+        list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Raise train.epochs or train.patience.")
+    ] = None,
+    as_json: JsonOption = False,
+    quiet: QuietOption = False,
+) -> None:
+    """Continue an interrupted run, or add epochs to a finished one."""
+    from .. import resuming
+
+    changes = overrides(set_) | ({"train.epochs": str(epochs)} if epochs else {})
+    _show(resuming.resume(folder, data, changes, quiet).path, as_json)
 
 
 def _show(folder: Path, as_json: bool) -> None:

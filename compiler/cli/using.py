@@ -80,6 +80,42 @@ def evaluate(
         show(describe_assessment(assessment), sys.stdout)
 
 
+@command("report")
+def report(
+    run: RunArgument,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="The default is the run's own report.html.")] = None,
+    quiet: QuietOption = False,
+) -> None:
+    """Write a run's HTML report, and print its path."""
+    from ..store.run import StoredRun
+    from ..views.report import write_report
+
+    print(write_report(StoredRun(run), out))
+
+
+@command("compare")
+def compare(
+    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", show_default=False)],
+    as_json: JsonOption = False,
+    quiet: QuietOption = False,
+) -> None:
+    """Show runs side by side: their metrics, and what differs between their plans."""
+    from ..store.run import StoredRun
+    from ..views.comparison import describe_comparison, differences
+    from ..views.text import show
+
+    opened = [StoredRun(path) for path in runs]
+    if as_json:
+        print_json(
+            {
+                "runs": [{"run": str(it.path), "metrics": it.metrics} for it in opened],
+                "differences": differences(opened),
+            }
+        )
+    else:
+        show(describe_comparison(opened), sys.stdout)
+
+
 def _print_notes(notes: list[str]) -> None:
     for note in notes:
         print(f"note: {note}", file=sys.stderr)

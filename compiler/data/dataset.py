@@ -8,7 +8,7 @@ import polars as pl
 from msgspec import Struct, structs
 
 from ..diagnostics import failure
-from ..plan import Plan
+from ..plan import ModelPlan, Plan
 from ..plan.facts import DataFacts, Request
 from ..wording import plural, shorten
 from .cells import Cells, Rows
@@ -29,11 +29,11 @@ class Fitted(Struct, frozen=True):
     targets: dict[str, TargetScale]
     day_first: dict[str, bool]
 
-    def encode_inputs(self, plan: Plan, rows: Rows) -> list[Matrix]:
-        return [encode_input(self.inputs[declared.name], rows, declared.sparse) for declared in plan.model.inputs]
+    def encode_inputs(self, model: ModelPlan, rows: Rows) -> list[Matrix]:
+        return [encode_input(self.inputs[declared.name], rows, declared.sparse) for declared in model.inputs]
 
     def encode(self, plan: Plan, rows: Rows, weighted: bool = True) -> Examples:
-        inputs = self.encode_inputs(plan, rows)
+        inputs = self.encode_inputs(plan.model, rows)
         by_name = {declared.name: matrix for declared, matrix in zip(plan.model.inputs, inputs, strict=True)}
         targets = [
             by_name[it.reconstructs] if it.reconstructs else encode_target(it, rows) for it in plan.model.outputs

@@ -69,6 +69,14 @@ def encoded_row_bytes(declared: InputPlan, columns: Mapping[str, ColumnFacts]) -
     return declared.width * (1 if kept else FLOAT_BYTES)
 
 
+def folder_bytes(plan: Plan) -> int:
+    """Two checkpoints while one replaces the other, both model files, and the predictions."""
+    state = 1 + optimizer_slots(plan.train.optimizer)
+    held_out = sum(rows for part, rows in plan.data.rows.items() if part != "train")
+    cells = held_out * sum(2 + (1 if it.reconstructs else it.width) for it in plan.model.outputs)
+    return FLOAT_BYTES * plan.model.parameters * (3 * state + 2) + 12 * cells + 200_000
+
+
 def training_bytes(plan: Plan) -> int:
     """Weights, gradients, the optimizer's state, and one batch's activations with their gradients."""
     model, train = plan.model, plan.train

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .. import catalogue
-from .types import Construct
+from .types import Construct, TrainPlan
 
 MODULES = {
     "layer": "layers",
@@ -65,9 +65,13 @@ def _keras_value(schema: catalogue.Schema, value: Any) -> Any:
     return float(value) if value is not None and "number" in schema.get("type", "") else value
 
 
-def optimizer_call(optimizer: Construct) -> KerasCall:
-    """Keras 3 ignores `decay`. Keras 2's is exactly this schedule."""
+def optimizer_call(train: TrainPlan) -> KerasCall:
+    optimizer, rate = train.optimizer, train.optimizer["learning_rate"]
     call = keras_call("optimizer", optimizer)
+    if isinstance(rate, Construct) and (length := catalogue.entry("schedule", rate.name).trait("length")):
+        # With no data, a schedule's length is unknown, and an epoch counts as one step.
+        call = call.given(learning_rate=call.arguments["learning_rate"].given(**{length: rate[length] or train.epochs}))
+    # Keras 3 ignores `decay`. Keras 2's is exactly this schedule.
     if decay := call.arguments.pop("decay", 0):
         schedule = {"initial_learning_rate": float(optimizer["learning_rate"]), "decay_steps": 1, "decay_rate": decay}
         call = call.given(learning_rate=KerasCall("optimizers.schedules.InverseTimeDecay", schedule))

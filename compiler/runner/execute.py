@@ -1,59 +1,120 @@
-"""Runs a plan into a run folder."""
+"""Trains in a run folder, from its checkpoint if it has one, and writes the results."""
 
-from pathlib import Path
+import time
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
 
 from ..backend.engine import Engine
 from ..backend.onnx_export import export_onnx
-from ..data.cells import Rows
-from ..data.dataset import Dataset
-from ..data.matrices import Examples
-from ..files import replacing, write_text
-from ..plan import Plan
+from ..diagnostics import failure
+from ..files import replacing
 from ..plan.facts import PARTS
 from ..progress import Progress
-from ..scoring.assessment import mean_target
 from ..scoring.scores import Scores
 from ..store import folder as files
-from ..store.folder import FOLDER_VERSION, Manifest, RunFolder
+from ..store.checkpoint import read_checkpoint, write_checkpoint
+from ..store.folder import RunFolder
 from ..store.predictions import scored_frame
+from ..store.review import Reviewer
 from ..store.writers import write_table
-from .training import Training, score, scored_batches
+from .material import Material
+from .signals import StopRequest
+from .training import Training, scored_batches
+
+CHECKPOINT_SECONDS = 3.0
+_CHECKPOINT_SHARE = 0.02
+_SPENT_RATE = 1e-4
 
 
-def execute(plan: Plan, dataset: Dataset, folder: RunFolder, progress: Progress) -> None:
-    progress.stage("encoding the data")
-    examples = {part: dataset.fitted.encode(plan, rows) for part, rows in dataset.parts.items()}
-    write_text(folder.path / files.SPEC, plan.spec.text)
-    folder.write(files.PLAN, plan)
-    folder.write(files.ENCODERS, dataset.fitted)
-    targets = zip(plan.model.outputs, examples["train"].targets, strict=True)
-    folder.write(files.BASELINE, {output.name: mean_target(target) for output, target in targets})
-
-    progress.stage("compiling the training loop")
-    engine = Engine(plan, dataset.fitted.targets)
-    training = Training(engine, examples["train"], examples.get("validation"), progress)
-    training.run()
-
-    progress.stage("scoring and saving")
-    with replacing(folder.path / files.KERAS_MODEL) as partial:
-        engine.save(partial)
-    with replacing(folder.path / files.ONNX_MODEL) as partial:
-        export_onnx(engine.network.model, plan, partial)
-    metrics: dict[str, dict[str, float]] = {part: {} for part in PARTS}
-    for part, rows in dataset.parts.items():
-        path = folder.path / files.predictions_file(part)
-        metrics[part] = (
-            score(engine, examples[part]) if part == "train" else _score_and_write(engine, examples[part], rows, path)
+class Execution:
+    def __init__(self, material: Material, folder: RunFolder, progress: Progress) -> None:
+        self._material, self._plan, self._folder, self._progress = material, material.plan, folder, progress
+        self._checkpoint = folder.path / files.CHECKPOINT
+        progress.stage("compiling the training loop")
+        self._engine = Engine(self._plan, material.fitted.targets)
+        self._training = Training(
+            self._engine, material.examples["train"], material.examples.get("validation"), progress
         )
-    folder.write(files.HISTORY, training.state.history)
-    folder.write(files.METRICS, metrics)
-    folder.write(files.MANIFEST, Manifest(FOLDER_VERSION, finished=True, best_epoch=training.state.best_epoch))
+        if self._checkpoint.exists():
+            self._training.state, variables = read_checkpoint(
+                self._checkpoint, [it.shape for it in self._engine.variables()]
+            )
+            self._engine.set_variables(variables)
 
+    def refuse_idle_epochs(self, epochs_before: int) -> None:
+        """Added epochs must be able to change the model."""
+        epochs, steps, done = self._plan.train.epochs, self._plan.steps_per_epoch, len(self._training.state.history)
+        if epochs < done + bool(self._training.state.rows_done):
+            raise failure("cannot-resume", self._folder.path, f"this run is already past epoch {epochs}")
+        if epochs <= epochs_before:
+            return
+        if self._training.out_of_patience():
+            message = f"this run stopped early, after epoch {done}, so more epochs would not be used"
+            raise failure(
+                "cannot-resume", self._folder.path, message, "raise that limit too, with --set train.patience=…"
+            )
+        planned, added = (
+            max(map(self._engine.learning_rate, np.linspace(first * steps, last * steps, 20).astype(int)))
+            for first, last in ((0, epochs_before), (epochs_before, epochs))
+        )
+        if added <= _SPENT_RATE * planned:
+            message = f"the learning rate's schedule has decayed to nothing by epoch {epochs_before}"
+            raise failure("cannot-resume", self._folder.path, message, "start a new run with more epochs")
 
-def _score_and_write(engine: Engine, examples: Examples, rows: Rows, path: Path) -> dict[str, float]:
-    outputs = engine.plan.model.outputs
-    scores = Scores(outputs)
-    numbers = rows.cells.table.row_numbers[rows.indices]
-    batches = scored_batches(engine, examples, scores)
-    write_table((scored_frame(outputs, numbers[batch], *scored) for batch, *scored in batches), path)
-    return scores.results()
+    def train(self, stop: StopRequest) -> None:
+        due = time.monotonic() + CHECKPOINT_SECONDS
+        for _ in self._training.slices():
+            stop.patient = True
+            if stop.number or time.monotonic() >= due:
+                began = time.monotonic()
+                self._save()
+                stop.stop_if_asked()
+                due = began + max(CHECKPOINT_SECONDS, (time.monotonic() - began) / _CHECKPOINT_SHARE)
+        self._save()
+        stop.patient = False
+        stop.stop_if_asked()
+
+    def _save(self) -> None:
+        """The last step can spoil the weights before any loss shows it, and a good checkpoint must stay."""
+        variables = self._engine.variables()
+        if not all(np.isfinite(array).all() for array in variables):
+            raise self._training.diverged()
+        write_checkpoint(self._checkpoint, self._training.state, variables)
+
+    def finish(self) -> int | None:
+        """Writes the model and its scores. It gives the epoch whose weights were kept, under early stopping."""
+        self._progress.stage("scoring and saving")
+        self._training.finish()
+        with replacing(self._folder.path / files.KERAS_MODEL) as partial:
+            self._engine.save(partial)
+        with replacing(self._folder.path / files.ONNX_MODEL) as partial:
+            export_onnx(self._engine.network.model, self._plan, partial)
+        parts = self._material.parts
+        last = list(parts)[-1]
+        reviewer = Reviewer(self._plan.model, self._material.means, last, parts[last])
+        metrics = {
+            part: self._score(part, reviewer if part == last else None) if part in parts else {} for part in PARTS
+        }
+        self._folder.write(files.REVIEW, reviewer.result())
+        self._folder.write(files.HISTORY, self._training.state.history)
+        self._folder.write(files.METRICS, metrics)
+        return self._training.state.best_epoch
+
+    def _score(self, part: str, reviewer: Reviewer | None) -> dict[str, float]:
+        outputs, rows = self._plan.model.outputs, self._material.parts[part]
+        scores, numbers = Scores(outputs), rows.cells.table.row_numbers[rows.indices]
+
+        def frames() -> Iterator[pl.DataFrame]:
+            for batch, truths, predictions in scored_batches(self._engine, self._material.examples[part], scores):
+                if reviewer:
+                    reviewer.add(batch.start, truths, predictions)
+                if part != "train":
+                    yield scored_frame(outputs, numbers[batch], truths, predictions)
+
+        if part == "train":
+            list(frames())
+        else:
+            write_table(frames(), self._folder.path / files.predictions_file(part))
+        return scores.results()

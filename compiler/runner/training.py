@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -13,18 +12,7 @@ from ..diagnostics import MlpError, failure
 from ..plan import Plan
 from ..progress import Progress
 from ..scoring.scores import Scores
-
-
-@dataclass
-class TrainingState:
-    """With the engine's variables, this is all that the rest of the training depends on."""
-
-    history: list[dict[str, float]] = field(default_factory=list)
-    rows_done: int = 0
-    tallies: dict[str, Array] = field(default_factory=dict)
-    seconds: float = 0
-    best_epoch: int | None = None
-    best_weights: list[Array] = field(default_factory=list)
+from ..store.checkpoint import TrainingState
 
 
 def batch_order(plan: Plan, epoch: int, rows: int) -> Array:
@@ -71,9 +59,11 @@ class Training:
 
     def slices(self) -> Iterator[None]:
         """Trains, and yields wherever the state can be saved."""
-        while len(self.state.history) < self._plan.train.epochs and not self._out_of_patience():
+        while len(self.state.history) < self._plan.train.epochs and not self.out_of_patience():
             yield from self._epoch(len(self.state.history) + 1)
+            ended = time.perf_counter()
             yield
+            self.state.history[-1]["seconds"] += time.perf_counter() - ended
 
     def finish(self) -> None:
         self._engine.finish()
@@ -90,7 +80,8 @@ class Training:
             batches = self._train[order[state.rows_done :][: self._engine.passes.slice_steps * self._engine.batch_size]]
             outcome = self._engine.train(batches)
             if not np.isfinite(outcome.loss_sums).all():
-                raise self._diverged(epoch, state.rows_done + len(batches))
+                state.rows_done += len(batches)
+                raise self.diverged()
             scores.add_losses(outcome.loss_sums, len(batches))
             scores.add([target.dense() for target in batches.targets], outcome.predictions)
             state.rows_done += len(batches)
@@ -102,7 +93,7 @@ class Training:
         if self._validation is not None:
             record |= {f"val_{name}": value for name, value in score(self._engine, self._validation).items()}
             if not math.isfinite(record["val_loss"]):
-                raise self._diverged(epoch, rows)
+                raise self.diverged()
         self._keep_if_best(epoch, record)
         state.history.append({"epoch": epoch, "seconds": time.perf_counter() - began, **record})
         state.rows_done, state.tallies, state.seconds = 0, {}, 0
@@ -119,12 +110,13 @@ class Training:
         ):
             state.best_epoch, state.best_weights = epoch, self._engine.weights()
 
-    def _out_of_patience(self) -> bool:
+    def out_of_patience(self) -> bool:
         patience, best = self._plan.train.patience, self.state.best_epoch
         return patience is not None and best is not None and len(self.state.history) - best >= max(1, patience)
 
-    def _diverged(self, epoch: int, rows_done: int) -> MlpError:
-        spec, step = self._plan.spec, -(-rows_done // self._engine.batch_size)
+    def diverged(self) -> MlpError:
+        spec, epoch = self._plan.spec, len(self.state.history) + bool(self.state.rows_done)
+        step = -(-self.state.rows_done // self._engine.batch_size) or self._plan.steps_per_epoch
         return failure(
             "diverged",
             spec.file,

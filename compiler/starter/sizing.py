@@ -4,34 +4,44 @@ The ingredients are those of RealMLP (arXiv 2407.04491) and TabM (arXiv 2410.242
 tests/benchmarks/quality.py.
 """
 
+from bisect import bisect_right
 from dataclasses import dataclass
+
+_ROWS_SEEN = 2_400_000
+"""Epochs × rows, at most. It keeps a run to about half a minute on two cores."""
 
 
 @dataclass(frozen=True)
 class Recipe:
-    bins: int
-    """Ramps for each number, or 0 for none."""
-    width: int
-    depth: int
-    dropout: float
-    rate: float
-    weight_decay: float
     batch_size: int
-    epochs: int
-    patience: int
-    members: int
     validation: int
     """A percentage."""
+    epochs: int
+    rate: float
+    dropout: float
+    l1: float
+    """The penalty on the first layer's weights."""
+    bins: int
+    """Ramps for each number, or 0 for none."""
+    patience: int | None = None
+    """None lets the schedule run to its end."""
+    width: int = 128
+    depth: int = 2
+    members: int = 4
+    weight_decay: float = 0.1
     embedding: int = 8
 
 
-def recipe_for(rows: int, numbers: int, other_width: int, has_text: bool, predicts_numbers: bool) -> Recipe:
-    batch_size = (
-        32 if rows < 2_000 else 64 if rows < 8_000 else 128 if rows < 25_000 else 256 if rows < 200_000 else 512
-    )
-    bins = 0 if numbers > 100 else 8 if rows < 5_000 else 16
-    validation = 15 if rows < 5_000 else 10 if rows < 100_000 else 5
+def recipe_for(rows: int, numbers: int, wide: bool, has_text: bool, predicts_numbers: bool) -> Recipe:
+    """Labels are noisier targets than numbers, so they get more regularization and fewer epochs."""
+    batch_size = 32 * 2 ** bisect_right([2_000, 8_000, 25_000, 200_000], rows)
+    validation = 10 if rows < 100_000 else 5
+    bins = 0 if numbers > 100 else 8 * 2 ** bisect_right([4_000, 25_000], rows) if numbers <= 20 else 8
+    epochs = min(60 if predicts_numbers else 40, max(4, _ROWS_SEEN // rows))
     if has_text:
-        return Recipe(bins, 32, 1, 0.5, 0.003, 0.01, batch_size, 10, 3, 1, validation)
-    epochs = 60 if rows < 60_000 else max(4, 3_000_000 // rows)
-    return Recipe(bins, 128, 2, 0.1, 0.003, 0.01, batch_size, epochs, epochs, 4, validation)
+        return Recipe(batch_size, validation, min(epochs, 6 if rows > 5_000 else 20), 0.002, 0.5, 0, bins, 3, 32, 1, 1)
+    if wide:
+        return Recipe(batch_size, validation, min(epochs, 20), 0.003, 0.1, 0, bins, width=256, members=1)
+    if predicts_numbers:
+        return Recipe(batch_size, validation, epochs, 0.01, 0, 0.15 / rows if rows < 10_000 else 0, bins)
+    return Recipe(batch_size, validation, epochs, 0.005, 0.1, 0.7 / rows, bins)

@@ -10,6 +10,7 @@ from ..analysis.features import like_named_blocks, share_one_scale
 from ..data.dataset import DataSource
 from ..plan import Reading
 from ..plan.facts import ColumnFacts
+from ..plan.names import ColumnFinder
 from ..syntax.builder import quote
 from ..views.constructs import spell_value
 from ..wording import listing, plural, shorten
@@ -17,27 +18,27 @@ from .roles import Roles
 from .sizing import Recipe, recipe_for
 
 _COMMENT_WIDTH = 96
-_MOST_RAMPED = 2
+_WIDE = 300
 
 
 def spec_text(path: str, source: DataSource, reading: Reading, roles: Roles, by_date: bool) -> str:
     columns, rows = source.columns, len(source.cells.table)
     numbers = [columns[name] for name in roles.inputs.get("numbers", [])]
-    others = [columns[name] for kind, names in roles.inputs.items() if kind != "numbers" for name in names]
-    other_width = sum(min(it.distinct, 32) if it.type == "category" else it.width for it in others)
-    recipe = recipe_for(rows, len(numbers), other_width, "text" in roles.inputs, "numbers" in roles.targets.values())
+    wide = "vectors" in roles.inputs or len(numbers) > _WIDE
+    recipe = recipe_for(rows, len(numbers), wide, "text" in roles.inputs, "numbers" in roles.targets.values())
     header = [
         *_comment(
             f"Predicts {_names(roles.targets)} from {plural(rows, 'row')} of {shorten(path.rpartition('/')[2], 60)}."
         ),
         *_comment("Remove any column that is not yet known when you predict: it would flatter the scores."),
     ]
+    lets = [f"let width = {recipe.width}", f"let drop = {recipe.dropout}", f"let rate = {recipe.rate}"]
+    inputs = _inputs(columns, roles, recipe, lets)
     blocks = {
         "data": _data(path, reading, roles, recipe, by_date),
-        "model": _model(source, roles, recipe),
+        "model": _model(columns, roles, recipe, inputs),
         "train": _train(recipe),
     }
-    lets = [f"let width = {recipe.width}", f"let drop = {recipe.dropout}", f"let rate = {recipe.rate}"]
     parts = [header, lets, *([f"{name} {{", *lines, "}"] for name, lines in blocks.items())]
     return "\n\n".join("\n".join(lines) for lines in parts) + "\n"
 
@@ -86,17 +87,18 @@ def _data(path: str, reading: Reading, roles: Roles, recipe: Recipe, by_date: bo
     return [*lines, f"validation = {recipe.validation}%"]
 
 
-def _model(source: DataSource, roles: Roles, recipe: Recipe) -> list[str]:
+def _model(columns: Mapping[str, ColumnFacts], roles: Roles, recipe: Recipe, inputs: Mapping[str, str]) -> list[str]:
     lines = [
         line for reason, names in roles.left_out.items() for line in _comment(f"Left out, {reason}: {_names(names)}")
     ]
-    inputs = _inputs(source.columns, roles, recipe)
     lines += [f"input {name} = {chain}" for name, chain in inputs.items()]
     joined = f"concat({', '.join(inputs)})" if len(inputs) > 1 else next(iter(inputs))
-    block = "dense(width, relu) -> dropout(drop)"
-    lines += ["", f"hidden = {joined} -> {f'repeat({recipe.depth}, {block})' if recipe.depth > 1 else block}"]
+    penalty = f", kernel_regularizer = l1({spell_value(recipe.l1, 1)})" if recipe.l1 else ""
+    stages = [f"dense(width, gelu{extra}) -> dropout(drop)" for extra in [penalty, *[""] * (recipe.depth - 1)]]
+    lines += ["", *(_comment("The l1 penalty lets the first layer ignore inputs that do not help.") if penalty else [])]
+    lines.append(f"hidden = {' -> '.join([joined, *stages])}")
     for name, task in roles.targets.items():
-        column = source.columns[name]
+        column = columns[name]
         last = {
             "classes": f"dense({column.distinct}, softmax)",
             "yes_no": "dense(1, sigmoid)",
@@ -108,12 +110,11 @@ def _model(source: DataSource, roles: Roles, recipe: Recipe) -> list[str]:
     return lines
 
 
-def _inputs(columns: Mapping[str, ColumnFacts], roles: Roles, recipe: Recipe) -> dict[str, str]:
+def _inputs(columns: Mapping[str, ColumnFacts], roles: Roles, recipe: Recipe, lets: list[str]) -> dict[str, str]:
+    """A list of columns that two inputs read is added to `lets`."""
     inputs: dict[str, str] = {}
 
     def add(name: str, names: Sequence[str], encoders: str) -> None:
-        while name in inputs:
-            name += "_2"
         if names:
             inputs[name] = f"{_columns(names)} -> {encoders}"
 
@@ -121,9 +122,12 @@ def _inputs(columns: Mapping[str, ColumnFacts], roles: Roles, recipe: Recipe) ->
     numbers = [column for block in blocks if not share_one_scale(block) for column in block]
     fill = "fill(median, indicator = true) -> " if any(column.missing for column in numbers) else ""
     pixels = [column.name for block in blocks if share_one_scale(block) for column in block]
-    add("numbers", [it.name for it in numbers], f"{fill}robust_scale(smooth_clip = 3)")
-    if recipe.bins:
-        add("ramps", [it.name for it in numbers if it.distinct > _MOST_RAMPED], f"piecewise_linear({recipe.bins})")
+    names = [column.name for column in numbers]
+    if recipe.bins and len(names) > 2 and not ColumnFinder(columns).find("measures"):
+        lets.append(f"let measures = {_columns(names)}")
+        names = ["measures"]
+    add("numbers", names, f"{fill}robust_scale(smooth_clip = 3)")
+    add("ramps", names if recipe.bins else [], f"piecewise_linear({recipe.bins})")
     add("categories", roles.inputs.get("categories", []), "one_hot")
     add("codes", roles.inputs.get("large categories", []), f"ordinal(min_count = 3) -> embedding({recipe.embedding})")
     add("dates", roles.inputs.get("dates", []), "date_parts")
@@ -139,7 +143,7 @@ def _train(recipe: Recipe) -> list[str]:
         f"batch_size = {recipe.batch_size}",
         f"epochs = {recipe.epochs}",
         *_comment("The run ends on the weights of its best epoch."),
-        f"patience = {recipe.patience}",
+        f"patience = {recipe.patience or recipe.epochs}",
         *(
             [*_comment("Several copies are trained and averaged."), f"members = {recipe.members}"]
             if recipe.members > 1

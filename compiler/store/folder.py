@@ -1,6 +1,10 @@
 """The files of a run folder."""
 
 import os
+import platform
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -9,32 +13,52 @@ from typing import TypeVar
 import msgspec
 
 from ..diagnostics import failure
-from ..files import file_error, make_folder, read_bytes, write_text
+from ..files import PARTIAL, file_error, make_folder, read_bytes, write_text
 from ..plan import Plan
 from ..plan.document import json_text, parse_versioned, read_plan
+from ..wording import byte_size
 
 FOLDER_VERSION = 1
 MANIFEST = "run.json"
 SPEC = "spec.mlp"
 PLAN = "plan.json"
 ENCODERS = "encoders.json"
+BASELINE = "baseline.json"
 HISTORY = "history.json"
 METRICS = "metrics.json"
-BASELINE = "baseline.json"
+REVIEW = "review.json"
+CHECKPOINT = "checkpoint.npz"
 KERAS_MODEL = "model.keras"
 ONNX_MODEL = "model.onnx"
+REPORT = "report.html"
+_LOCK = ".lock"
+_LIBRARIES = ("mlpspec", "tensorflow", "keras", "numpy", "polars", "onnxruntime", "tf2onnx")
 
 Record = dict[str, int | float | None]
 Stored = TypeVar("Stored")
 
 
+class Checksum(msgspec.Struct, frozen=True):
+    file: str
+    sha256: str
+
+
 class Manifest(msgspec.Struct, frozen=True):
-    """It is written first, and `finished` is set last, once every other file is whole."""
+    """`finished` is set last of all, once every other file is whole."""
 
     format_version: int
     finished: bool
+    checksums: list[Checksum] = []
+    versions: dict[str, str] = {}
     best_epoch: int | None = None
     """Set when the model has that epoch's weights."""
+
+
+def library_versions() -> dict[str, str]:
+    from importlib.metadata import distributions
+
+    installed = {name: found.version for name in _LIBRARIES for found in distributions(name=name)}
+    return {"python": platform.python_version(), **installed}
 
 
 def predictions_file(part: str) -> str:
@@ -50,13 +74,40 @@ class RunFolder:
         """Never takes a folder that holds anything, also when two runs start at once."""
         if not _claim(path):
             message = "this folder is not empty, and a run never overwrites anything"
-            raise failure("run-exists", path, message, "pass another --out, or none")
+            hint = (
+                f"`mlp resume {path}` continues the run in it" if (path / MANIFEST).exists() else "pass another --out"
+            )
+            raise failure("run-exists", path, message, hint)
         return cls(path)
 
     @classmethod
     def create_under(cls, parent: Path, name: str) -> "RunFolder":
         paths = (parent / f"{name}-{number}" for number in count(1))
         return cls(next(path for path in paths if not os.path.lexists(path) and _claim(path)))
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Only one process trains in a folder. The system frees the lock when that process dies."""
+        from filelock import FileLock, Timeout
+
+        lock = FileLock(self.path / _LOCK, timeout=0)
+        try:
+            lock.acquire()
+        except Timeout as error:
+            raise failure("run-exists", self.path, "another process is training in this folder") from error
+        except OSError as error:
+            raise file_error(self.path, "write", error) from error
+        try:
+            for leftover in self.path.glob(f"{PARTIAL}*"):
+                leftover.unlink()
+            yield
+        finally:
+            lock.release()
+
+    def need_space(self, size: int) -> None:
+        if size > (free := shutil.disk_usage(self.path).free):
+            message = f"this run needs about {byte_size(size)} of disk space, and {byte_size(free)} are free"
+            raise failure("cannot-write", self.path, message)
 
     def write(self, name: str, document: object) -> None:
         write_text(self.path / name, json_text(document))
@@ -69,7 +120,7 @@ class RunFolder:
 
     def manifest(self) -> Manifest:
         if not (self.path / MANIFEST).is_file():
-            cause = f"it has no {MANIFEST}" if self.path.is_dir() else "there is no such folder"
+            cause = f"it has no {MANIFEST}" if self.path.exists() else "there is no such folder"
             raise failure(
                 "bad-run", self.path, f"this is not a run: {cause}", "`mlp run` prints the folder that it writes"
             )
@@ -81,12 +132,12 @@ class RunFolder:
 
 
 def _claim(path: Path) -> bool:
+    """Of two runs that find the folder empty, only one can create this file."""
     make_folder(path)
     try:
         if any(path.iterdir()):
             return False
-        with (path / MANIFEST).open("x", encoding="utf-8") as file:
-            file.write(json_text(Manifest(FOLDER_VERSION, finished=False)))
+        (path / SPEC).touch(exist_ok=False)
     except FileExistsError:
         return False
     except OSError as error:

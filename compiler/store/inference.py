@@ -14,7 +14,7 @@ from ..data.encoders.vocabularies import Categories, Ordinals, positions
 from ..data.readers import read_batches
 from ..data.readers.in_memory import table_in_memory
 from ..data.table import Table
-from ..plan import Plan, Reading
+from ..plan import ModelPlan, Reading
 from ..progress import Progress
 from ..wording import listing, plural, shorten
 
@@ -25,11 +25,11 @@ _MOST_EXAMPLES = 3
 class NewRows:
     """Rows matched to a run's columns by name. It counts what the model has not seen in training."""
 
-    def __init__(self, plan: Plan, fitted: Fitted, data: Any, reading: Reading, progress: Progress) -> None:
+    def __init__(self, model: ModelPlan, fitted: Fitted, data: Any, reading: Reading, progress: Progress) -> None:
         self._features = [feature for features in fitted.inputs.values() for feature in features]
         self._columns = list(dict.fromkeys(name for feature in self._features for name in feature.columns))
-        dense_width = sum(it.width for it in plan.model.inputs if not it.sparse)
-        self._batch_rows = max(1, _BATCH_VALUES // (dense_width + sum(it.width for it in plan.model.outputs)))
+        dense_width = sum(it.width for it in model.inputs if not it.sparse)
+        self._batch_rows = max(1, _BATCH_VALUES // (dense_width + sum(it.width for it in model.outputs)))
         self._day_first = dict(fitted.day_first)
         self._data, self._reading, self._progress = data, reading, progress
         self._unknown_examples: dict[str, dict[str, None]] = {}

@@ -15,10 +15,12 @@ from ..diagnostics import failure
 from ..plan.facts import Request
 from ..scoring.assessment import Assessment, Assessor
 from . import folder
-from .folder import Record, RunFolder
+from .folder import Manifest, Record, RunFolder
 from .inference import NewRows
+from .interface import Interface
 from .mistakes import Scored, wrong_rows
-from .predictions import Column, frame_of, prediction_columns
+from .predictions import frame_of
+from .review import Review
 from .writers import write_table
 
 if TYPE_CHECKING:
@@ -26,11 +28,12 @@ if TYPE_CHECKING:
 
 
 class StoredRun:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, manifest: Manifest | None = None) -> None:
+        """A run that is just finishing passes the manifest that it is about to write."""
         self.folder = RunFolder(path)
-        self.manifest = self.folder.manifest()
+        self.manifest = manifest or self.folder.manifest()
         if not self.manifest.finished:
-            raise failure("unfinished-run", path, "this run has not finished")
+            raise failure("unfinished-run", path, "this run has not finished", f"`mlp resume {path}` continues it")
         self.plan = self.folder.plan()
 
     @property
@@ -44,6 +47,14 @@ class StoredRun:
     @cached_property
     def metrics(self) -> dict[str, Record]:
         return self.folder.read(folder.METRICS, dict[str, Record])
+
+    @property
+    def seconds(self) -> float:
+        return sum(record["seconds"] or 0 for record in self.history)
+
+    @cached_property
+    def review(self) -> Review:
+        return self.folder.read(folder.REVIEW, Review)
 
     @cached_property
     def fitted(self) -> Fitted:
@@ -64,14 +75,10 @@ class StoredRun:
 
     def predictions(self, new: NewRows, keep: Sequence[str]) -> Iterator[pl.DataFrame]:
         """One row for each row given, in order: the kept columns, then each output's."""
-        model = self.plan.model
+        interface = Interface.of(self.plan, self.fitted)
         for rows in new.batches(keep):
-            inputs = self.fitted.encode_inputs(self.plan, rows)
-            encoded = {declared.name: matrix for declared, matrix in zip(model.inputs, inputs, strict=True)}
-            columns: list[Column] = []
-            for output, predicted in zip(model.outputs, self._model(inputs), strict=True):
-                original = encoded[output.reconstructs].dense() if output.reconstructs else None
-                columns += prediction_columns(output, predicted, original)
+            inputs = self.fitted.encode_inputs(self.plan.model, rows)
+            columns = list(interface.columns(self._model(inputs), inputs))
             taken = {name for name, _ in columns}
             kept = [(f"{name}_actual" if name in taken else name, rows.raw(name)) for name in dict.fromkeys(keep)]
             yield frame_of([*kept, *columns])

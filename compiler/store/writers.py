@@ -9,7 +9,7 @@ from typing import IO
 import polars as pl
 
 from ..diagnostics import failure
-from ..files import replacing
+from ..files import PARTIAL, replacing
 
 _FORMULA = r"^\s*[=+\-@＝＋－＠]|^[\t\r]"
 _NUMBER = r"^\s*[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?\s*$"
@@ -66,7 +66,7 @@ def write_table(frames: Iterable[pl.DataFrame], path: Path) -> None:
 
 def _write_parquet(frames: Iterable[pl.DataFrame], path: Path) -> None:
     """Polars cannot add to a Parquet file, so the batches wait on disk and then stream into it."""
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent) as folder:
+    with tempfile.TemporaryDirectory(prefix=PARTIAL, dir=path.parent) as folder:
         parts = []
         for number, frame in enumerate(frames):
             frame.write_parquet(part := Path(folder) / f"{number}.parquet", compression="lz4")

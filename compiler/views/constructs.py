@@ -1,8 +1,9 @@
 """Constructs written back as a spec would write them."""
 
 from .. import catalogue
-from ..plan import Construct, Value
+from ..plan import Construct, ModelPlan, Value
 from ..plan.keras_calls import changed_arguments
+from ..wording import shorten
 
 _POSITIONAL = {"dense": ("units", "activation"), "fill": ("value",)}
 
@@ -41,6 +42,14 @@ def spell_briefly(entry: catalogue.Entry, construct: Construct, digits: int = 6)
 
 def spell_layer(layer: Construct, digits: int = 6) -> str:
     return spell_briefly(catalogue.layer_entry(layer.name), layer, digits)
+
+
+def tensor_names(model: ModelPlan) -> dict[str, str]:
+    """For each Keras name, what the spec calls that tensor, if it calls it anything."""
+    names = {layer.keras_name: layer.keras_name for layer in model.layers}
+    names |= {output.layer: shorten(output.name) for output in model.outputs}
+    names |= {layer.keras_name: layer.tensor for layer in model.layers if layer.tensor}
+    return names | {declared.keras_name: declared.name for declared in model.inputs}
 
 
 def spell_encoders(encoders: list[Construct]) -> str:

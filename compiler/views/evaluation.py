@@ -7,7 +7,7 @@ from ..wording import figure, plural, shorten
 from .text import Line, Styled, heading, paragraph, table
 
 BASELINE_NOTE = "the baseline ignores the inputs: it answers with the training rows' commonest class, or their mean"
-_MOST_IN_MATRIX = 20
+MOST_IN_MATRIX = 20
 _MOST_CLASSES = 50
 _MOST_COLUMNS = 14
 
@@ -25,7 +25,7 @@ def describe_assessment(found: Assessment) -> list[Line]:
     for confusion in found.confusion:
         lines += heading("Classes", shorten(confusion.name))
         lines += _figures([(it.label, confusion, index) for index, it in enumerate(confusion.classes)])
-        lines += _matrix(confusion) if len(confusion.classes) <= _MOST_IN_MATRIX else _commonest_mix_ups(confusion)
+        lines += _matrix(confusion) if len(confusion.classes) <= MOST_IN_MATRIX else _mix_ups(confusion)
     return lines
 
 
@@ -50,7 +50,12 @@ def _matrix(confusion: Confusion) -> list[Line]:
     return heading("Confusion", note) + table(rows, ["", *labels], right=range(1, len(labels) + 1))
 
 
-def _commonest_mix_ups(confusion: Confusion) -> list[Line]:
+def _mix_ups(confusion: Confusion) -> list[Line]:
+    rows = commonest_mix_ups(confusion)
+    return heading("Confusion", "the commonest mix-ups") + table(rows, ["true", "predicted", "rows"], right=[2])
+
+
+def commonest_mix_ups(confusion: Confusion) -> list[list[str]]:
     labels = [shorten(it.label) for it in confusion.classes]
     cells = [
         (count, true, said)
@@ -58,11 +63,9 @@ def _commonest_mix_ups(confusion: Confusion) -> list[Line]:
         for said, count in enumerate(row)
         if count and true != said
     ]
-    rows = [
-        [labels[true], labels[said], f"{count:,}"]
-        for count, true, said in sorted(cells, reverse=True)[:_MOST_IN_MATRIX]
+    return [
+        [labels[true], labels[said], f"{count:,}"] for count, true, said in sorted(cells)[: -MOST_IN_MATRIX - 1 : -1]
     ]
-    return heading("Confusion", "the commonest mix-ups") + table(rows, ["true", "predicted", "rows"], right=[2])
 
 
 def describe_frame(frame: pl.DataFrame) -> list[Line]:

@@ -4,8 +4,11 @@ import polars as pl
 
 from ..plan import OutputPlan
 from ..scoring.assessment import answer_names
+from ..store.folder import REPORT
 from ..store.run import StoredRun
 from ..wording import duration, figure, plural, shorten
+from .advice import advice
+from .sparklines import training_curves
 from .text import Line, Styled, heading, paragraph, table
 
 _SAMPLE_ROWS = 5
@@ -13,31 +16,28 @@ _SAMPLE_ANSWERS = 3
 
 
 def describe_run(run: StoredRun) -> list[Line]:
-    seconds = sum(record["seconds"] or 0 for record in run.history)
-    title = f"{run.plan.name}: {plural(len(run.history), 'epoch')} in {duration(seconds)}"
-    kept = (
-        f"with the weights of epoch {run.manifest.best_epoch}" if run.manifest.best_epoch else "with the final weights"
-    )
-    lines = [[Styled(title, "bold")], *heading("Results", kept), *_metrics(run)]
-    if any(output.class_weights for output in run.plan.model.outputs):
-        lines += [
-            [],
-            *paragraph(
-                "Class weights shift the probabilities towards the heavier classes, so do not read them as frequencies."
-            ),
-        ]
+    title = f"{shorten(run.plan.name)}: {plural(len(run.history), 'epoch')} in {duration(run.seconds)}"
+    kept = f"with the weights of epoch {best}" if (best := run.manifest.best_epoch) else "with the final weights"
+    lines = [[Styled(title, "bold")]]
+    if len(run.history) > 1:
+        lines += [*heading("Curves", "from the first epoch to the last"), *training_curves(run)]
+    lines += [*heading("Results", kept), *_metrics(run)]
     if part := next((part for part in ("test", "validation") if run.metrics[part]), None):
         lines += heading("Predictions", f"the first {part} rows") + _predictions(
             run, run.stored_predictions(part, _SAMPLE_ROWS)
         )
-    return [*lines, [], [Styled("Saved in "), Styled(str(run.path), "bold")]]
+    lines += [*heading("What happened"), *(line for text in advice(run) for line in paragraph(text))]
+    return [*lines, [], [Styled("Saved in "), Styled(str(run.path), "bold"), Styled(f". Open its {REPORT} for more.")]]
 
 
 def _metrics(run: StoredRun) -> list[Line]:
     parts = {part: scores for part, scores in run.metrics.items() if scores}
-    rows = [[shorten(name), *(figure(scores[name]) for scores in parts.values())] for name in parts["train"]]
-    rows.append(["rows", *(f"{run.plan.data.rows[part]:,}" for part in parts)])
-    return table(rows, ["", *parts], right=range(1, len(parts) + 1))
+    baseline = {name: figure(value) for name, value in run.review.assessment.baseline.items()}
+    rows = [
+        [shorten(name), *(figure(it[name]) for it in parts.values()), baseline.get(name, "")] for name in parts["train"]
+    ]
+    rows.append(["rows", *(f"{run.plan.data.rows[part]:,}" for part in parts), ""])
+    return table(rows, ["", *parts, "baseline"], right=range(1, len(parts) + 2))
 
 
 def _predictions(run: StoredRun, frame: pl.DataFrame) -> list[Line]:

@@ -10,7 +10,7 @@ from ..plan.keras_calls import changed_arguments
 from ..plan.named_sets import is_named_set
 from ..plan.passes import choose_passes, describe_passes
 from ..wording import byte_size, listing, plural, shorten
-from .constructs import spell_in_full, spell_layer, spell_value
+from .constructs import spell_in_full, spell_layer, spell_value, tensor_names
 from .inputs import describe_inputs
 from .text import Line, Styled, heading, table
 
@@ -58,13 +58,7 @@ def _describe_split(split: Split, plan: Plan, stratified: bool) -> str:
 
 def _network(plan: Plan) -> list[Line]:
     model, members, terms = plan.model, plan.train.members, layer_terms(plan)
-    shown = {declared.keras_name: declared.name for declared in model.inputs}
-    shown |= {layer.keras_name: layer.tensor or layer.keras_name for layer in model.layers}
-    shown |= {
-        output.layer: shorten(output.name)
-        for output in model.outputs
-        if shown[output.layer] not in [it.tensor for it in model.layers]
-    }
+    shown = tensor_names(model)
     rows = [["", declared.name, "input", "", _shape(declared.width), ""] for declared in model.inputs]
     for layer in model.layers:
         sources = ", ".join(shown[name] for name in layer.inputs)

@@ -15,7 +15,7 @@ def encode(chain, **columns):
     text = f"data {{ validation = last(1) }} model {{ input x = {chain} output y = x -> dense(1) }}"
     result = compiled(text, parquet(**columns, y=np.arange(rows) % 2 + 0.5))
     everything = result.dataset.parts["train"].cells.all_rows()
-    return result.dataset.fitted.encode_inputs(result.checked_plan(), everything)[0].dense()
+    return result.dataset.fitted.encode_inputs(result.checked_plan().model, everything)[0].dense()
 
 
 A = [0.0, 1, 2, 3, 14, 100]

@@ -50,7 +50,7 @@ def test_images_stay_bytes_and_are_scaled_by_training_rows_only():
       model { input p = image -> rescale(2 / 255, offset = -1) -> standardize(std = global)
         output label = p -> dense(10, softmax) }"""
     result = compiled(text, idx_folder())
-    (encoded,) = result.dataset.fitted.encode_inputs(result.plan, result.dataset.parts["validation"])
+    (encoded,) = result.dataset.fitted.encode_inputs(result.plan.model, result.dataset.parts["validation"])
     pixels = random_images(200)[0].reshape(200, 784) * (2 / 255) - 1
     centred = pixels - pixels[:150].mean(axis=0)
     assert isinstance(encoded, Bytes)

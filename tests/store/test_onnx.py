@@ -94,7 +94,8 @@ def test_every_task_as_an_output_of_one_model(members):
         assert np.abs(found[name].to_numpy() - columns[column]).mean() < 0.25 * columns[column].std()
 
     inputs = [
-        it.dense() for it in run.fitted.encode_inputs(run.plan, compilation.dataset.parts["train"].cells.all_rows())
+        it.dense()
+        for it in run.fitted.encode_inputs(run.plan.model, compilation.dataset.parts["train"].cells.all_rows())
     ]
     two, many, tags, _, price, both, copy = keras.saving.load_model(run.path / "model.keras").predict(inputs, verbose=0)
     assert_agree(found.select("two_probability_bot"), 1 / (1 + np.exp(-two)))

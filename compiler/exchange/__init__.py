@@ -1,0 +1,1 @@
+"""Ways out of mlpspec and the way in: `mlp export` and `mlp import`."""

@@ -1,0 +1,118 @@
+"""Writes a run or a spec as ONNX, as a SavedModel, or as a plain Keras program."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+
+from ..api import CompiledPlan
+from ..data.dataset import Fitted
+from ..diagnostics import failure
+from ..files import PARTIAL, file_error, read_bytes, replacing, write_text
+from ..plan import Plan
+from ..plan.document import json_text, parse_versioned
+from ..progress import Progress
+from ..store import folder as files
+from ..store.interface import INTERFACE_VERSION, ONNX_KEY, SAVED_MODEL_FILE, Interface
+from ..store.run import StoredRun
+from .arrays import write_arrays
+from .script import keras_script
+
+Format = Literal["onnx", "saved_model", "python"]
+
+
+def export(source: StoredRun | CompiledPlan, to: Format, out: str | os.PathLike[str]) -> list[Path]:
+    """The paths that it wrote. It never overwrites one. A spec's model is untrained."""
+    out = Path(out)
+    written = [out, out.with_suffix(".npz")] if to == "python" and source.plan.data.source else [out]
+    for path in written:
+        if os.path.lexists(path) or written.count(path) > 1:
+            raise failure("cannot-write", path, "this exists already, and an export never overwrites anything")
+    if to == "python":
+        _write_program(source, *written)
+        return written
+    plan, fitted = _fitted(source)
+    interface = json_text(Interface.of(plan, fitted))
+    (_write_onnx if to == "onnx" else _write_saved_model)(source, plan, fitted, interface, out)
+    return written
+
+
+def load_interface(path: str | os.PathLike[str]) -> Interface:
+    """The encoders and class names that an exported ONNX file or SavedModel folder carries."""
+    if Path(path).is_dir():
+        content = read_bytes(Path(path) / SAVED_MODEL_FILE)
+    else:
+        content = next((it.value for it in _read_onnx(Path(path)).metadata_props if it.key == ONNX_KEY), "{}").encode()
+    try:
+        return msgspec.convert(parse_versioned(content, path, "export of mlpspec", INTERFACE_VERSION), Interface)
+    except msgspec.ValidationError as error:
+        raise failure("bad-file", path, f"the encoders in this export are damaged: {error}") from error
+
+
+def _fitted(source: StoredRun | CompiledPlan) -> tuple[Plan, Fitted]:
+    if isinstance(source, StoredRun):
+        return source.plan, source.fitted
+    if source.plan.data.source is None:
+        return source.plan, Fitted({}, {}, {})
+    plan, dataset = source.with_data(Progress())
+    return plan, dataset.fitted
+
+
+def _keras_model(source: StoredRun | CompiledPlan, plan: Plan, fitted: Fitted) -> Any:
+    from ..backend.network import Network
+    from ..backend.saved import load_safely
+
+    return (
+        load_safely(source.path / files.KERAS_MODEL)
+        if isinstance(source, StoredRun)
+        else Network(plan, fitted.targets).model
+    )
+
+
+def _read_onnx(path: Path) -> Any:
+    import onnx
+    from google.protobuf.message import DecodeError
+
+    try:
+        return onnx.load_from_string(read_bytes(path))
+    except DecodeError as error:
+        raise failure("bad-file", path, "this is not a whole ONNX file") from error
+
+
+def _write_onnx(source: StoredRun | CompiledPlan, plan: Plan, fitted: Fitted, interface: str, out: Path) -> None:
+    with replacing(out) as partial:
+        if not isinstance(source, StoredRun):
+            from ..backend.onnx_export import export_onnx
+
+            export_onnx(_keras_model(source, plan, fitted), plan, partial)
+        model = _read_onnx(source.path / files.ONNX_MODEL if isinstance(source, StoredRun) else partial)
+        model.metadata_props.add(key=ONNX_KEY, value=interface)
+        partial.write_bytes(model.SerializeToString())
+
+
+def _write_saved_model(source: StoredRun | CompiledPlan, plan: Plan, fitted: Fitted, interface: str, out: Path) -> None:
+    from ..backend.saved import export_saved_model
+
+    try:
+        with tempfile.TemporaryDirectory(prefix=PARTIAL, dir=out.absolute().parent) as scratch:
+            partial = Path(scratch) / "model"
+            export_saved_model(_keras_model(source, plan, fitted), plan, partial)
+            (partial / SAVED_MODEL_FILE).parent.mkdir()
+            (partial / SAVED_MODEL_FILE).write_bytes(interface.encode())
+            shutil.move(partial, out)
+    except OSError as error:
+        raise file_error(out, "write", error) from error
+
+
+def _write_program(source: StoredRun | CompiledPlan, script: Path, arrays: Path | None = None) -> None:
+    compiled = CompiledPlan(source.plan, None) if isinstance(source, StoredRun) else source
+    if arrays is None:
+        write_text(script, keras_script(compiled.plan, {}, None))
+        return
+    plan, dataset = compiled.with_data(Progress())
+    examples = {part: dataset.fitted.encode(plan, rows) for part, rows in dataset.parts.items()}
+    stored = write_arrays(plan, examples, arrays)
+    write_text(script, keras_script(plan, dataset.fitted.targets, stored))

@@ -1,0 +1,55 @@
+"""report.html: one offline page for a run."""
+
+from pathlib import Path
+
+from ..files import write_text
+from ..store import folder as files
+from ..store.run import StoredRun
+from .advice import advice, best_epoch, curve
+from .charts import curve_chart, scatter_chart
+from .diagram import diagram
+from .evaluation import BASELINE_NOTE, MOST_IN_MATRIX, commonest_mix_ups
+from .html import render
+from .summary import describe_task
+
+_MOST_CURVES = 8
+_MOST_HEADLINES = 4
+
+
+def write_report(run: StoredRun, out: Path | None = None) -> Path:
+    path = out or run.path / files.REPORT
+    write_text(path, report_page(run))
+    return path
+
+
+def report_page(run: StoredRun) -> str:
+    review = run.review
+    curves = [
+        curve_chart(name, lines, best_epoch(run))
+        for name in [it for it in run.metrics["train"] if not it.endswith("/loss")][:_MOST_CURVES]
+        if (
+            lines := {
+                part: values
+                for part, key in (("train", name), ("validation", f"val_{name}"))
+                if (values := curve(run, key))
+            }
+        )
+    ]
+    measured = [name for name in review.assessment.metrics if name in run.metrics[review.part]]
+    firsts = {name.rpartition("/")[0]: name for name in reversed(measured)}
+    return render(
+        "report.html",
+        run=run,
+        plan=run.plan,
+        review=review,
+        tasks={output.name: describe_task(output) for output in run.plan.model.outputs},
+        headlines=[name for name in measured if len(firsts) == 1 or name in firsts.values()][:_MOST_HEADLINES],
+        parts={part: scores for part, scores in run.metrics.items() if scores},
+        advice=advice(run),
+        curves=curves,
+        scatters=[scatter_chart(points.name, points.actual, points.predicted) for points in review.points],
+        diagram=diagram(run.plan),
+        baseline_note=BASELINE_NOTE,
+        most_in_matrix=MOST_IN_MATRIX,
+        commonest_mix_ups=commonest_mix_ups,
+    )
