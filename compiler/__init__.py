@@ -11,10 +11,12 @@ if TYPE_CHECKING:
     from .exchange.importing import import_keras
     from .resuming import resume
     from .runs import Evaluation, Run, load
+    from .starter.propose import init
 
 _HOMES = {
     "api": ("CompiledPlan", "compile"),
     "runs": ("Evaluation", "Run", "load"),
+    "starter.propose": ("init",),
     "resuming": ("resume",),
     "exchange.exports": ("export", "load_interface"),
     "exchange.importing": ("import_keras",),
@@ -28,6 +30,7 @@ __all__ = [
     "compile",
     "export",
     "import_keras",
+    "init",
     "load",
     "load_interface",
     "resume",

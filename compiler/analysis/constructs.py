@@ -8,27 +8,12 @@ from ..catalogue import Entry, Schema
 from ..diagnostics import Fix, Span
 from ..syntax import tree
 from ..wording import plural, shorten
+from .habits import advice_on_argument, report_foreign_layer
 from .program import ColumnRef, Use
 from .scope import Reported, Scope, report_duplicate
 from .spelling import guess, report_unknown
 
 LITERALS = {"true": True, "false": False, "none": None}
-
-# Arguments and layers that people bring from Keras, and that have no counterpart of the same shape.
-_ELSEWHERE = {
-    "input_dim": "widths come from the inputs: write `input x[784]`, or leave it to the data",
-    "input_shape": "widths come from the inputs: write `input x[784]`, or leave it to the data",
-    "in_features": "widths come from the inputs: write `input x[784]`, or leave it to the data",
-    "name": "name a tensor with a statement: `hidden = x -> dense(8)`",
-    "seed": "one seed drives everything: `train { seed = 1 }`",
-    "verbose": "`mlp run --quiet` drops the progress",
-    "flatten": "every tensor is already flat",
-    "learning_rate": "it belongs to the optimizer: `optimizer = adam(learning_rate = 0.001)`",
-    "lr": "it belongs to the optimizer: `optimizer = adam(learning_rate = 0.001)`",
-    "callbacks": "for early stopping, write `patience = 5`",
-    "early_stopping": "write `patience = 5`",
-}
-_DROPPABLE = ("input_dim", "input_shape", "in_features", "name", "verbose")
 
 
 def name_of(expression: tree.Expression) -> tree.Name | None:
@@ -95,12 +80,13 @@ class Checker:
         use = default_use(entry.kind, entry.name, span)
         use.written = written
         positions = list(entry.parameters)
-        misnamed = False
+        doubted: set[str] = set()
         for argument in arguments:
             parameter = self._parameter(use, argument, positions)
             if parameter is None:
                 self.scope.mark_used(argument.value)
-                misnamed = True
+                best = guess(argument.name.text, entry.parameters) if argument.name else None
+                doubted |= {best.name} if best else set() if entry.kind == "settings" else entry.parameters.keys()
                 continue
             use.spans[parameter] = argument.value.span
             try:
@@ -110,7 +96,7 @@ class Checker:
                 use.failed.add(parameter)
         unset = [parameter for parameter in entry.parameters if parameter not in use.spans]
         for parameter in unset:
-            if misnamed:
+            if parameter in doubted:
                 use.failed.add(parameter)
             elif "default" not in entry.parameters[parameter]:
                 use.failed.add(parameter)
@@ -160,6 +146,8 @@ class Checker:
         if problem := expectations.complaint(entry, parameter, _as_json(value)):
             code, words = problem
             text, found = shorten(expression.span.text), _as_json(value)
+            if isinstance(expression, tree.Name) and expression.text in self.scope.lets:
+                text = shorten(self.scope.follow(expression).span.text)
             shown = f"{found:g}" if isinstance(found, float) and not text[0].isdigit() else text
             self.findings.error(code, expression.span, f"`{parameter}` {words}, not `{shown}`")
             raise Reported
@@ -188,6 +176,11 @@ class Checker:
                 not kind or "number" in types or word.lower() in LITERALS
             ):
                 raise self._unknown_word(expression, schema)
+            case tree.String(text=text) if types == ["boolean"] and text.lower() in LITERALS:
+                self.findings.withdraw("wrong-quotes", expression.span)
+                fix = Fix(expression.span, text.lower())
+                self.findings.error("quoted-name", expression.span, f"write {text.lower()} with no quotes", fixes=[fix])
+                raise Reported
             case tree.String(text=text) if not kind or "string" in types:
                 return text
             case tree.Name() | tree.Call() | tree.String() if kind:
@@ -238,8 +231,8 @@ class Checker:
             }.get((other, kind), [])
             message = f"expected {noun}, but `{name.text}` is {expectations.noun(other).split(' or ')[0]}"
             self.findings.error("wrong-kind", name.span, message, *hints)
-        elif hint := _ELSEWHERE.get(name.text.lower()):
-            self.findings.error("unknown-name", name.span, f"`{name.text}` is not {noun}", hint)
+        elif kind in ("layer", "encoder") and report_foreign_layer(name, expression, self.findings):
+            pass
         elif name.text not in self.scope.hidden or isinstance(expression, tree.Call):
             known = [*catalogue.entries(kind), *([] if isinstance(expression, tree.Call) else self.scope.lets)]
             message = f"`{shorten(name.text)}` is not {noun}"
@@ -267,11 +260,10 @@ class Checker:
         block = use.entry.kind == "settings" and use.name != "output"
         message = f"`{use.written}` has no {'setting' if block else 'argument'} `{shorten(name.text)}`"
         best = guess(name.text, use.entry.parameters)
-        hint = _ELSEWHERE.get(name.text)
+        hint, fixes = advice_on_argument(argument, name.text) or ("", [])
         if block and name.text in catalogue.entry("settings", "output").parameters:
             hint = f"it is an option of an output: output y({name.text} = …) = …"
         if hint and not (best and best.certain):
-            fixes = [Fix(_with_comma(argument.span), "")] if name.text in _DROPPABLE else []
             self.findings.error("unknown-argument", name.span, message, hint, fixes=fixes)
         else:
             report_unknown(self.findings, "unknown-argument", name.span, name.text, message, use.entry.parameters)
@@ -292,13 +284,3 @@ class Checker:
 def _keras_names(kind: str) -> dict[str, str]:
     named = reversed(catalogue.entries(kind).values())
     return {entry.trait("keras"): entry.name for entry in named if entry.trait("keras")}
-
-
-def _with_comma(span: Span) -> Span:
-    """An argument and the comma that goes when it does."""
-    text = span.source.text
-    before = text[max(0, span.start - 200) : span.start]
-    if before.rstrip().endswith(",") and "#" not in before.rstrip().rpartition("\n")[2]:
-        return Span(span.source, span.start - (len(before) - len(before.rstrip())) - 1, span.end)
-    after = text[span.end : span.end + 2]
-    return Span(span.source, span.start, span.end + (2 if after == ", " else after.startswith(",")))

@@ -20,6 +20,10 @@ def plan_data(data: Use, folder: str, working_folder: str, replacement: str | No
 
     def path(setting: str) -> str:
         given_as_option = data.span_of(setting).source.name.startswith("--set")
+        if not data[setting].isprintable() and "\\" in data.span_of(setting).text:
+            message = "in a string, \\n and \\t are a line break and a tab"
+            findings.error("missing-file", data.span_of(setting), message, "write the path with / between its folders")
+            data.failed.add(setting)
         return _absolute(data[setting], working_folder if given_as_option else folder)
 
     def split(setting: str) -> Split:

@@ -100,6 +100,9 @@ class _GraphBuilder:
                 declared.broken = bool(declared.selection.failed)
             else:
                 declared.columns = self._checker.columns(head)
+                if not declared.columns:
+                    self._findings.error("no-columns", head.span, "this input reads no column")
+                    raise Reported
         except Reported:
             declared.broken = True
         tensor: Tensor = declared

@@ -2,7 +2,7 @@
 
 from ..diagnostics import Findings
 from ..plan.facts import DataFacts, LabelFacts
-from ..plan.names import label_key, natural_order
+from ..plan.names import MISSING_WORDS, label_key, natural_order
 from ..wording import listing, plural, shorten
 from .program import Use
 from .tasks import Goal
@@ -32,6 +32,8 @@ def in_class_order(found: list[LabelFacts]) -> list[LabelFacts]:
 
 def rarest_label_hint(found: list[LabelFacts]) -> list[str]:
     """A stray label is the usual cause of one class too many."""
+    if marker := next((it.label for it in found if label_key(it.label) in MISSING_WORDS), None):
+        return [f'if `{marker}` means that the label is unknown, write missing = ["{marker}"] in data {{ }}']
     totals = [sum(it.counts.values()) for it in found]
     rarest = found[totals.index(min(totals))]
     if not rarest.first_seen or min(totals) > sum(totals) / len(totals) / 4:

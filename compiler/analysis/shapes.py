@@ -78,7 +78,8 @@ def _embedded_width(node: Node, use: Use, known: Shapes, findings: Findings) -> 
         findings.error(
             "embedding-of-non-indices",
             use.span,
-            f"`embedding` looks up category numbers, but it is given {known.widths[source]:,} plain numbers a row",
+            "`embedding` looks up category numbers, but it is given a tensor of plain "
+            f"numbers, {known.widths[source]:,} wide",
             "give it an input that ends in ordinal: input city = city -> ordinal",
         )
     return None

@@ -92,7 +92,7 @@ def _check_output(
             message = "`dense` needs `units`, since there is no data to take them from"
             findings.error("needs-data", open_ended[0].span, message)
         return
-    hints = _describe_targets(goal, facts)
+    hints = _describe_targets(goal, facts, width)
     if width == 1 and goal.task == "classes":
         softmax = goal.head.name in SHARES
         two = needed in (None, 2)
@@ -119,10 +119,14 @@ def _check_output(
         )
 
 
-def _describe_targets(goal: Goal, facts: DataFacts | None) -> list[str]:
+def _describe_targets(goal: Goal, facts: DataFacts | None, width: int) -> list[str]:
     if goal.reconstructs:
         return [f"it reconstructs input `{goal.reconstructs.name}`, after encoding"]
     if facts and goal.target_type == "category" and len(goal.targets) == 1:
         found = facts.labels[goal.targets[0].name]
         return [describe_labels(goal.targets[0].name, found), *rarest_label_hint(found)]
+    if goal.task == "numbers" and [it.distinct for it in goal.targets] == [width]:
+        return [
+            f"to predict the {width} values of `{shorten(goal.targets[0].name)}` as classes, end the output in softmax"
+        ]
     return [f"it predicts {listing(shorten(column.name) for column in goal.targets)}"] if goal.targets else []

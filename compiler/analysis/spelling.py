@@ -30,7 +30,9 @@ _HABITS = {
     "kaimingnormal": ["he_normal"],
     "kaiminguniform": ["he_uniform"],
     "linear": ["dense"],
-    "batchnorm1d": ["batch_norm"],
+    "alpha": ["negative_slope"],
+    "crossentropyloss": ["categorical_crossentropy"],
+    "valacc": ["val_accuracy"],
     "cat": ["concat"],
     "logistic": ["sigmoid"],
     "mseloss": ["mse"],
@@ -76,17 +78,20 @@ def guess(name: str, known: Iterable[str], also: Mapping[str, str] | None = None
     from rapidfuzz import process
     from rapidfuzz.distance import OSA
 
+    known = list(known)[:_MOST_COMPARED]
     spellings = {_plain(other): ours for other, ours in (also or {}).items()}
-    spellings |= {_plain(ours): ours for ours in list(known)[:_MOST_COMPARED]}
+    spellings |= {_plain(ours): ours for ours in known}
     plain = _plain(name)
     habit = next((ours for ours in _HABITS.get(plain, []) if _plain(ours) in spellings), None)
     if right := habit or spellings.get(plain):
         return Guess(right, True)
-    near = process.extract(plain, list(spellings), scorer=OSA.distance, score_cutoff=max(1, len(plain) // 3))
+    near = process.extract(plain, list(spellings), scorer=OSA.distance, score_cutoff=max(1, len(plain) // 3), limit=20)
     if not near or len(plain) < 2:
         return None
     nearest = {spellings[spelling] for spelling, distance, _ in near if distance == near[0][1]}
-    return Guess(spellings[near[0][0]], len(nearest) == 1 and near[0][1] == 1 and len(plain) > 3)
+    # The catalogue lists its commonest entries first.
+    first = next(ours for ours in known if ours in nearest) if nearest & set(known) else spellings[near[0][0]]
+    return Guess(first, len(nearest) == 1 and near[0][1] == 1 and len(plain) > 3)
 
 
 def report_unknown(

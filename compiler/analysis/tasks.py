@@ -137,7 +137,8 @@ def _targets_suit_task(goal: Goal, findings: Findings) -> bool:
                 "target-type",
                 span,
                 f"this output needs numbers, but {name} holds {examples}",
-                f"to predict those labels, give the column an output that ends in {right}",
+                *[f"to predict those labels, give the column an output that ends in {right}"]
+                * (column.type == "category"),
             )
             return False
         elif goal.task != "numbers" and (column.low < 0 or column.high > 1):

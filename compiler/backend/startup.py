@@ -12,6 +12,8 @@ from ..diagnostics import failure
 
 def import_quietly() -> None:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    # Otherwise tf2onnx copies the whole graph before each of its passes, in case one fails.
+    os.environ.setdefault("TF2ONNX_CATCH_ERRORS", "false")
     if "keras" not in sys.modules:
         os.environ["KERAS_BACKEND"] = "tensorflow"
     collecting = gc.isenabled()
@@ -25,6 +27,7 @@ def import_quietly() -> None:
             tf.config.list_logical_devices()
     finally:
         if collecting:
+            gc.freeze()
             gc.enable()
     tf.get_logger().setLevel(logging.ERROR)
     if keras.backend.backend() != "tensorflow":

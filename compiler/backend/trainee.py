@@ -7,8 +7,10 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from ..plan.passes import Passes
 from .masks import draw_masks
 from .network import Network, Tensor, make_loss, make_optimizer, plainly
+from .products import product_by_rows, sparse_product
 
 
 class Trainee(keras.Model):  # type: ignore[misc]
@@ -18,12 +20,12 @@ class Trainee(keras.Model):  # type: ignore[misc]
     in the user's units and outside the loop.
     """
 
-    def __init__(self, network: Network, xla: bool) -> None:
+    def __init__(self, network: Network, passes: Passes) -> None:
         super().__init__(name="trainee")
         plan = network.plan
         self.plain = network.model
         self._network = network
-        self._xla = xla
+        self._passes = passes
         self._members = plan.train.members
         # A plain object, because Keras would track a tensor that is set on the model itself.
         self._step = SimpleNamespace(loss=None)
@@ -33,18 +35,29 @@ class Trainee(keras.Model):  # type: ignore[misc]
         weights = self.for_each_member([output.weight for output in plan.model.outputs])
         self.compile(make_optimizer(plan), losses, None if set(weights) == {1} else weights, jit_compile=False)
         self.optimizer.build(self.trainable_weights)
+        if passes.xla_update:
+            self._compile_the_update()
+
+    def _compile_the_update(self) -> None:
+        """In a graph, the optimizer goes over each weight a dozen times. Compiled, it goes over it once."""
+        optimizer, weights = self.optimizer, self.trainable_weights
+        apply = optimizer.apply
+        update = tf.function(lambda gradients: apply(gradients, weights), jit_compile=True, autograph=False)
+        optimizer.apply = lambda gradients, _: update(list(gradients))
 
     def for_each_member(self, by_output: list[Any]) -> list[Any]:
         return [value for value in by_output for _ in range(self._members)]
 
     def call(self, inputs: list[Tensor], training: bool = False) -> list[Tensor]:
-        masks = self._masks(inputs[0].shape[0]) if training and self._xla else {}
+        masks = self._masks(inputs[0].shape[0]) if training and self._passes.xla else {}
 
         def apply(layer: Any, sources: list[Tensor]) -> Tensor:
             if id(layer) in masks:
                 return tf.where(masks[id(layer)], sources[0] / (1 - layer.rate), 0.0)
             if isinstance(layer, keras.layers.Dense) and isinstance(sources[0], tf.SparseTensor):
-                return self._sparse_dense(layer, sources[0])
+                return self._dense(layer, sparse_product(sources[0], layer.kernel.value, self._passes.sparse_in_halves))
+            if isinstance(layer, keras.layers.Dense) and training and self._passes.products_by_rows:
+                return self._dense(layer, product_by_rows(sources[0], tf.convert_to_tensor(layer.kernel.value)))
             return plainly(layer, sources)
 
         return [tensor for members in self._network.forward(inputs, apply) for tensor in members]
@@ -60,10 +73,9 @@ class Trainee(keras.Model):  # type: ignore[misc]
             for layer, mask in zip(layers, draw_masks(layers, rows, width), strict=True)
         }
 
-    def _sparse_dense(self, layer: Any, inputs: Tensor) -> Tensor:
-        """What the Dense layer computes, by a product five times as fast as Keras's own for sparse rows."""
-        outputs = tf.sparse.sparse_dense_matmul(inputs, layer.kernel.value)
-        outputs = layer.activation(outputs + layer.bias if layer.use_bias else outputs)
+    def _dense(self, layer: Any, product: Tensor) -> Tensor:
+        """The rest of what a Dense layer computes."""
+        outputs = layer.activation(product + layer.bias if layer.use_bias else product)
         if layer.activity_regularizer:
             self.add_loss(layer.activity_regularizer(outputs) / tf.cast(tf.shape(outputs)[0], tf.float32))
         return outputs

@@ -11,9 +11,10 @@ __all__ = ["app", "editing", "exchange", "main", "specs", "training", "using"]
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="replace")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+    # Python gets a descriptor of its own, so that it is still heard while TensorFlow's native log is dropped.
+    sys.stderr = io.TextIOWrapper(io.FileIO(os.dup(2), "w"), "utf-8", "replace", line_buffering=True)
     try:
         app(prog_name="mlp")
     except SystemExit as ending:

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from ..diagnostics import Diagnostic
+from ..machine import share_one_heap
 from .shell import (
     DataOption,
     JsonOption,
@@ -38,6 +39,7 @@ def run(
     """Train and evaluate a model, and write a run folder."""
     from .. import api
 
+    share_one_heap()
     if watch:
         _watch(spec, out or Path("runs"), strict, data, overrides(set_), as_json, quiet)
     compiled = api.compile(spec, data, overrides(set_))
@@ -61,6 +63,7 @@ def resume(
     """Continue an interrupted run, or add epochs to a finished one."""
     from .. import resuming
 
+    share_one_heap()
     changes = overrides(set_) | ({"train.epochs": str(epochs)} if epochs else {})
     _show(resuming.resume(folder, data, changes, quiet).path, as_json)
 

@@ -110,6 +110,11 @@ class Clues:
         labels = self._parts["train"].typed(name, "category")
         return len(labels) >= _FEWEST_ROWS and len(labels.rle()) == labels.n_unique() > 1
 
+    def adds_up_to_one(self, names: list[str]) -> bool:
+        rows = self._parts["train"][:_SAMPLE_ROWS]
+        values = [rows.typed(name, "vector" if self._columns[name].type == "vector" else "number") for name in names]
+        return bool(np.allclose(np.column_stack([it.to_numpy() for it in values]).sum(axis=1), 1, atol=0.02))
+
     def has_times_of_day(self, name: str) -> bool:
         return (self._cells.typed(name, "date") % 86_400).drop_nulls().n_unique() > 3
 
@@ -125,6 +130,9 @@ class Clues:
         x, y = x[known], y[known]
         # Being missing can give the answer away too, so it counts as a value below all others.
         x = np.where(np.isnan(x), np.nanmin(x, initial=0) - 1 - 2 * np.nanmax(np.abs(x), initial=0), x)
+        if target_type == "number":
+            # Ranks, so that a few huge values neither hide a copy nor fake one.
+            y = np.searchsorted(np.sort(y), y).astype(float)
         half = len(y) // 2
         guessed = _guess(x[:half], y[:half], x[half:], kind == "number", target_type == "number")
         held_out = y[half:]

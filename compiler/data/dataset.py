@@ -11,7 +11,7 @@ from ..diagnostics import failure
 from ..plan import ModelPlan, Plan
 from ..plan.facts import DataFacts, Request
 from ..wording import plural, shorten
-from .cells import Cells, Rows
+from .cells import Cells, Rows, Spellings
 from .clues import Clues
 from .encoders.features import FittedFeature, encode_input, fit_input, index_count
 from .matrices import Array, Examples, Matrix
@@ -27,7 +27,7 @@ class Fitted(Struct, frozen=True):
 
     inputs: dict[str, list[FittedFeature]]
     targets: dict[str, TargetScale]
-    day_first: dict[str, bool]
+    spellings: Spellings
 
     def encode_inputs(self, model: ModelPlan, rows: Rows) -> list[Matrix]:
         return [encode_input(self.inputs[declared.name], rows, declared.sparse) for declared in model.inputs]
@@ -107,7 +107,7 @@ def fit_parts(parts: dict[str, Rows], request: Request, left_out: Counter[str]) 
         },
         left_out={reason: count for reason, count in left_out.items() if count},
     )
-    return Dataset(parts, Fitted(inputs, scales, train.cells.day_first), facts)
+    return Dataset(parts, Fitted(inputs, scales, train.cells.spellings), facts)
 
 
 def split_source(source: DataSource, request: Request, left_out: Counter[str]) -> dict[str, Rows]:
@@ -133,7 +133,7 @@ def split_source(source: DataSource, request: Request, left_out: Counter[str]) -
         )
         if table is not None:
             left_out.update(table.skipped)
-            parts[part] = labelled(Cells(_matched(table, request, part), dict(cells.day_first)).all_rows())
+            parts[part] = labelled(Cells(_matched(table, request, part), cells.spellings.copy()).all_rows())
             if not len(parts[part]):
                 raise failure("test-without-target", table.files[0], f"no {part} row has a target", _PREDICT_HINT)
             continue

@@ -18,6 +18,7 @@ _PLAIN_SPELLINGS = (
 )
 _DAY_FIRST = r"^(?P<d>\d{1,2})[-/](?P<m>\d{1,2})[-/](?P<y>\d{4}|\d{2})"
 _MONTH_FIRST = r"^(?P<m>\d{1,2})[-/](?P<d>\d{1,2})[-/](?P<y>\d{4}|\d{2})"
+_YEAR_FIRST = r"^(?P<y>\d{2})[-/](?P<m>\d{2})[-/](?P<d>\d{2})"
 _SPREADSHEET_1970 = 25_569
 _DAY = 86_400
 
@@ -40,18 +41,26 @@ def parse_dates(cells: pl.Series, date_format: str | None, day_first: bool | Non
     seconds = pl.Series([None] * len(text), dtype=pl.Float64)
     if date_format:
         seconds = _seconds(text.str.to_datetime(date_format, strict=False))
-    text = text.str.to_lowercase()
+    text = text.str.to_lowercase().str.replace(r"(오전|午前|上午)\s*([\d:]+)$", "${2} am")
+    text = text.str.replace(r"(오후|午後|下午)\s*([\d:]+)$", "${2} pm")
     for spelling in _PLAIN_SPELLINGS:
         if seconds.has_nulls():
             seconds = seconds.fill_null(_spelled(text, spelling))
     order, ambiguous = None, None
     if seconds.has_nulls() and not date_format:
         by_day, by_month = _spelled(text, _DAY_FIRST), _spelled(text, _MONTH_FIRST)
+        doubtful = pl.repeat(False, len(text), eager=True)
         if by_day.null_count() != by_month.null_count():
             order = by_day.null_count() < by_month.null_count()
+            # A column that has changed its order since training may only hold a slip.
+            doubtful = by_day.is_null() != by_month.is_null() if day_first == (not order) else doubtful
         elif (differ := by_day.ne_missing(by_month)).any():
-            order = day_first
-            ambiguous = None if order is not None else int(cells.is_in(distinct.filter(differ).implode()).arg_true()[0])
+            order, doubtful = day_first, differ & (day_first is None)
+        by_year = _spelled(text, _YEAR_FIRST)
+        if day_first is None and by_year.count() >= max(1, by_day.count(), by_month.count()):
+            doubtful = by_year.is_not_null()
+        if doubtful.any():
+            ambiguous = int(cells.is_in(distinct.filter(doubtful).implode()).arg_true()[0])
         seconds = seconds.fill_null(by_month if order is False else by_day)
     return Dates(cells.replace_strict(distinct, seconds, default=None, return_dtype=pl.Float64), order, ambiguous)
 

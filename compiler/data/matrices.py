@@ -95,7 +95,8 @@ class Sparse:
             )
         lengths = self.starts[rows + 1] - self.starts[rows]
         starts = np.concatenate([[0], np.cumsum(lengths)])
-        picked = np.repeat(self.starts[rows] - starts[:-1], lengths) + np.arange(starts[-1])
+        picked = np.repeat(self.starts[rows] - starts[:-1], lengths)
+        picked += np.arange(len(picked), dtype=np.int32 if len(picked) < 2**31 else np.int64)
         return Sparse(starts, self.columns.take(picked), self.values.take(picked), self.width)
 
     def entry_rows(self) -> NDArray[np.int64]:

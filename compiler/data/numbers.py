@@ -6,11 +6,30 @@ MISSING_MARKERS = (
     *("", "na", "n/a", "n.a.", "nan", "null", "none", "nil", "missing", "<na>", "\\n", "?", "-", "--", "–", "—", "."),
     *("#n/a", "#na", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"),
 )
-_CURRENCY = r"^([+-]?)\p{Sc}\s?|\s?\p{Sc}$"
+_CURRENCY = r"^([+-]?)\p{Sc}\s?|\s?[\p{Sc}원円元]$"
+_MARKED = (
+    r"^[^\d.,]{{0,3}}(\d*{mark}(\d{{1,2}}|\d{{4,}})|(0|\d{{4,}}){mark}\d{{3}}"
+    r"|\d{{1,3}}({other}\d{{3}})+{mark}\d+)([eE][+-]?\d+)?[^\d.,]{{0,3}}$"
+)
+_SAMPLE_CELLS = 2_000
 
 
 def is_marker(cells: pl.Series) -> pl.Series:
     return cells.str.strip_chars().str.to_lowercase().is_in(MISSING_MARKERS).fill_null(True)
+
+
+def decimal_evidence(cells: pl.Series) -> tuple[int, int]:
+    """How many cells can be read only with a decimal point, as 1.5 can, and how many only with a decimal comma."""
+    marked = cells.head(50 * _SAMPLE_CELLS).str.head(40)
+    marked = marked.filter(marked.str.contains_any([".", ","])).head(_SAMPLE_CELLS)
+    points, commas = (_MARKED.format(mark=mark, other=other) for mark, other in (("[.]", ","), (",", "[.]")))
+    return int(marked.str.contains(points).sum()), int(marked.str.contains(commas).sum())
+
+
+def first_with_lone_mark(cells: pl.Series, marks: str) -> int | None:
+    """The first cell like 1,250, whose mark could be decimal or could group thousands."""
+    rows = cells.str.contains(rf"^[^\d.,]{{0,3}}[1-9]\d{{0,2}}[{marks}]\d{{3}}[^\d.,]{{0,3}}$").arg_true()
+    return int(rows[0]) if len(rows) else None
 
 
 def parse_numbers(cells: pl.Series, decimal: str | None) -> tuple[pl.Series, pl.Series]:

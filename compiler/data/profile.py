@@ -42,7 +42,7 @@ def _measure(name: str, cells: Cells) -> ColumnFacts:
     raw, rows = cells.raw(name), len(cells.table)
     if raw.dtype.is_nested():
         return _measure_vectors(name, raw)
-    kind, numeric = _type(raw, cells.table.reading)
+    kind, numeric = _type(raw, cells.table.reading, cells.decimal(name)[0])
     examples = tuple(raw.drop_nulls().head(_SAMPLE_ROWS).unique(maintain_order=True).head(5).cast(pl.String))
     if kind in ("text", "date"):
         present = raw.filter(~is_marker(raw)) if kind == "date" and raw.dtype == pl.String else raw.drop_nulls()
@@ -58,7 +58,7 @@ def _measure(name: str, cells: Cells) -> ColumnFacts:
     )
 
 
-def _type(raw: pl.Series, reading: Reading) -> tuple[ColumnType, bool]:
+def _type(raw: pl.Series, reading: Reading, decimal: str) -> tuple[ColumnType, bool]:
     """The type, and whether the cells can be read as numbers."""
     if raw.dtype != pl.String:
         return ("date", False) if raw.dtype.is_temporal() else ("number", True)
@@ -68,20 +68,23 @@ def _type(raw: pl.Series, reading: Reading) -> tuple[ColumnType, bool]:
         sample = present.filter(~is_marker(present)).head(_SAMPLE_ROWS)
     else:
         sample = sample.filter(~markers)
-    numeric = _looks_numeric(sample, reading)
+    numeric = _looks_numeric(sample, decimal)
     if (reading.date_format or not numeric) and _looks_like_dates(sample.head(100), reading):
         return "date", False
     if numeric:
-        return ("category" if raw.str.contains(r"^\s*0\d+\s*$").any() else "number"), True
+        codes = not sample.str.contains(decimal, literal=True).any() and raw.str.contains(r"^\s*0\d+\s*$").any()
+        return ("category" if codes else "number"), True
     return ("text" if _looks_like_text(sample) else "category"), False
 
 
-def _looks_numeric(sample: pl.Series, reading: Reading) -> bool:
+def _looks_numeric(sample: pl.Series, decimal: str) -> bool:
     """A few stray cells do not turn numbers into categories, but grades such as 1, 2, 3+ are categories."""
-    strays = int(parse_numbers(sample.str.head(100), reading.decimal)[1].sum())
+    values, stray = parse_numbers(sample.str.head(100), decimal)
+    strays = int(stray.sum())
     if strays <= 1:
         return strays * 2 < len(sample) or not strays
-    return strays <= len(sample) * (0.02 if sample.n_unique() <= _FEW_VALUES else 0.2)
+    measured = 2 * (values != values.round()).sum() > values.count()
+    return strays <= len(sample) * (0.02 if sample.n_unique() <= _FEW_VALUES else 0.5 if measured else 0.2)
 
 
 def _looks_like_dates(sample: pl.Series, reading: Reading) -> bool:

@@ -1,8 +1,9 @@
 """A table of named columns, and where each of its rows came from."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -17,6 +18,14 @@ from ..wording import byte_size, listing, shorten
 Indices = NDArray[np.int64]
 
 
+class Marks(NamedTuple):
+    """What a file as a whole says about numbers like 1,250, for columns that do not say it themselves."""
+
+    decimal: str | None = None
+    doubtful: str = ""
+    """Marks that could be decimal or could group thousands."""
+
+
 @dataclass(eq=False)
 class Table:
     columns: dict[str, pl.Series]
@@ -29,14 +38,12 @@ class Table:
     """Rows that the reader left out, by reason."""
     share_read: float = 1
     """How far into its source this batch reaches."""
-    doubtful_marks: str = ""
-    """Marks that could be decimal or could group thousands, since nothing in the file decides it."""
+    marks: Marks = field(default_factory=Marks)
     renamed: dict[str, str] = field(default_factory=dict)
     """The file's own spelling of each column that was found under another."""
 
     def __post_init__(self) -> None:
-        # Polars reads `*` and `^…$` as patterns, so users' names never reach it.
-        self.columns = {name: cells.alias("cell") for name, cells in self.columns.items()}
+        self.columns = dict(_flattened(self.columns.items()))
 
     @classmethod
     def of(cls, columns: Mapping[str, pl.Series], file: object, reading: Reading, first_row: int = 1) -> "Table":
@@ -90,6 +97,16 @@ class SourceTables:
     test: Table | None = None
 
 
+def _flattened(columns: Iterable[tuple[str, pl.Series]]) -> Iterator[tuple[str, pl.Series]]:
+    """Polars reads `*` and `^…$` as patterns, so users' names never stay on a series."""
+    for name, cells in columns:
+        if isinstance(cells.dtype, pl.Struct):
+            inner = cells.alias("cell").struct.unnest().to_dict()
+            yield from _flattened((f"{name}.{field}", it) for field, it in inner.items())
+        else:
+            yield name, cells.alias("cell")
+
+
 def refuse_if_too_large(size: float, file: object) -> None:
     if size > 5e8 and size > memory_bytes():
         message = f"this data takes about {byte_size(size)} in memory, and this machine has {byte_size(memory_bytes())}"
@@ -109,7 +126,7 @@ def stack(tables: Sequence[Table]) -> Table:
         return tables[0]
     names = dict.fromkeys(name for table in tables for name in table.columns)
     files = {name: number for number, name in enumerate(dict.fromkeys(table.files[0] for table in tables))}
-    marks = {table.reading.decimal: table for table in tables if table.reading.decimal}
+    marks = {table.marks.decimal: table for table in tables if table.marks.decimal}
     if len(marks) > 1:
         message = f"this file has decimal commas, and {marks['.'].files[0]} has decimal points"
         raise failure("bad-number", marks[","].files[0], message)
@@ -117,10 +134,11 @@ def stack(tables: Sequence[Table]) -> Table:
         {name: _stacked(name, tables) for name in names},
         list(files),
         np.concatenate([table.row_numbers for table in tables]),
-        next(iter(marks.values()), tables[0]).reading,
+        tables[0].reading,
         np.repeat([files[it.files[0]] for it in tables], [len(it) for it in tables]) if len(files) > 1 else None,
         dict(sum((Counter(table.skipped) for table in tables), Counter())),
-        doubtful_marks="" if marks else tables[0].doubtful_marks,
+        share_read=tables[-1].share_read,
+        marks=next(iter(marks.values()), tables[0]).marks,
     )
 
 

@@ -1,5 +1,7 @@
 """Text to tokens, in any script."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import polars as pl
 
 # Scripts that put no spaces between words, or that glue endings on, give letters and pairs of letters.
@@ -7,13 +9,14 @@ _RUN = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p
 _LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--{_RUN}]"
 _WORD = rf"{_LETTER}+(?:'{_LETTER}+)*|{_RUN}|\p{{Extended_Pictographic}}"
 _ASCII_WORD = r"[a-z0-9]+(?:'[a-z0-9]+)*"
-_CHUNK_ROWS = 4_000
+_CHUNK_ROWS = 1_500
 
 
 def tokenize(texts: pl.Series) -> pl.Series:
     """A list of tokens for each row. Chunks keep the uncoded words from ever being whole in memory."""
-    chunks = [_tokenize(texts.slice(start, _CHUNK_ROWS)) for start in range(0, max(1, len(texts)), _CHUNK_ROWS)]
-    return pl.concat(chunks)
+    chunks = [texts.slice(start, _CHUNK_ROWS) for start in range(0, max(1, len(texts)), _CHUNK_ROWS)]
+    with ThreadPoolExecutor(min(len(chunks), pl.thread_pool_size())) as pool:
+        return pl.concat(pool.map(_tokenize, chunks))
 
 
 def _tokenize(texts: pl.Series) -> pl.Series:

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import msgspec
 
 from ..api import CompiledPlan
+from ..data.cells import Spellings
 from ..data.dataset import Fitted
 from ..diagnostics import failure
 from ..files import PARTIAL, file_error, read_bytes, replacing, write_text
@@ -56,7 +57,7 @@ def _fitted(source: StoredRun | CompiledPlan) -> tuple[Plan, Fitted]:
     if isinstance(source, StoredRun):
         return source.plan, source.fitted
     if source.plan.data.source is None:
-        return source.plan, Fitted({}, {}, {})
+        return source.plan, Fitted({}, {}, Spellings())
     plan, dataset = source.with_data(Progress())
     return plan, dataset.fitted
 

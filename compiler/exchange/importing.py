@@ -48,7 +48,8 @@ def _unsupported_in(path: Path) -> list[str]:
 
 
 def _spec(file: str, graph: Graph, compiled: Config) -> str:
-    notes: list[str] = []
+    frozen = [it.name for it in graph.layers.values() if it.config.get("trainable") is False]
+    notes = [f"# Not carried over: that `{shorten(name)}` is frozen" for name in frozen]
 
     def spelled(kind: str, serialized: Any) -> Iterator[str]:
         """Nothing, for what a spec cannot say. A comment at the top then names it."""

@@ -46,6 +46,8 @@ def construct_of(kind: str, serialized: str | Config) -> Construct:
     for key, usual in _PLAIN.items() if kind != "constraint" else ():
         if key in config and (list(config[key]) if isinstance(config[key], tuple) else config[key]) not in usual:
             raise Unsupported(f"{name} with {key}={config[key]}")
+    if kind == "metric" and (cut := config.get("thresholds") or config.get("threshold")) not in (None, 0, 0.5):
+        raise Unsupported(f"{name} at a threshold of {cut}, which a spec gives as the output's `threshold`")
     return Construct(
         entry.name,
         {key: _value(schema, config.get(key, schema.get("default"))) for key, schema in entry.parameters.items()},

@@ -10,6 +10,7 @@ from ..backend.engine import Engine
 from ..backend.onnx_export import export_onnx
 from ..diagnostics import failure
 from ..files import replacing
+from ..machine import return_free_memory
 from ..plan.facts import PARTS
 from ..progress import Progress
 from ..scoring.scores import Scores
@@ -33,6 +34,7 @@ class Execution:
         self._material, self._plan, self._folder, self._progress = material, material.plan, folder, progress
         self._checkpoint = folder.path / files.CHECKPOINT
         progress.stage("compiling the training loop")
+        return_free_memory()
         self._engine = Engine(self._plan, material.fitted.targets)
         self._training = Training(
             self._engine, material.examples["train"], material.examples.get("validation"), progress
@@ -56,7 +58,7 @@ class Execution:
                 "cannot-resume", self._folder.path, message, "raise that limit too, with --set train.patience=…"
             )
         planned, added = (
-            max(map(self._engine.learning_rate, np.linspace(first * steps, last * steps, 20).astype(int)))
+            max(self._engine.learning_rates(np.linspace(first * steps, last * steps, 20).astype(int)))
             for first, last in ((0, epochs_before), (epochs_before, epochs))
         )
         if added <= _SPENT_RATE * planned:
@@ -89,8 +91,10 @@ class Execution:
         self._training.finish()
         with replacing(self._folder.path / files.KERAS_MODEL) as partial:
             self._engine.save(partial)
+        return_free_memory()
         with replacing(self._folder.path / files.ONNX_MODEL) as partial:
             export_onnx(self._engine.network.model, self._plan, partial)
+        return_free_memory()
         parts = self._material.parts
         last = list(parts)[-1]
         reviewer = Reviewer(self._plan.model, self._material.means, last, parts[last])
@@ -107,11 +111,11 @@ class Execution:
         scores, numbers = Scores(outputs), rows.cells.table.row_numbers[rows.indices]
 
         def frames() -> Iterator[pl.DataFrame]:
-            for batch, truths, predictions in scored_batches(self._engine, self._material.examples[part], scores):
+            for start, truths, predictions in scored_batches(self._engine, self._material.examples[part], scores):
                 if reviewer:
-                    reviewer.add(batch.start, truths, predictions)
+                    reviewer.add(start, truths, predictions)
                 if part != "train":
-                    yield scored_frame(outputs, numbers[batch], truths, predictions)
+                    yield scored_frame(outputs, numbers[start : start + len(truths[0])], truths, predictions)
 
         if part == "train":
             list(frames())

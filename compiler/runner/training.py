@@ -2,17 +2,24 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from ..backend.engine import Engine
+from ..backend.feeds import Call
 from ..data.matrices import Array, Examples
 from ..diagnostics import MlpError, failure
 from ..plan import Plan
 from ..progress import Progress
 from ..scoring.scores import Scores
 from ..store.checkpoint import TrainingState
+from .ahead import one_ahead
+
+_KEPT_VALIDATION_BYTES = 64 << 20
 
 
 def batch_order(plan: Plan, epoch: int, rows: int) -> Array:
@@ -22,25 +29,35 @@ def batch_order(plan: Plan, epoch: int, rows: int) -> Array:
     )
 
 
+class _Batch(NamedTuple):
+    """Rows that are ready for the engine."""
+
+    start: int
+    truths: list[Array]
+    calls: list[Call]
+
+
+def _packed_for_scoring(engine: Engine, examples: Examples) -> Iterator[_Batch]:
+    for start in range(0, len(examples), engine.passes.evaluation_rows):
+        rows = examples[start : start + engine.passes.evaluation_rows]
+        yield _Batch(start, [target.dense() for target in rows.targets], [engine.pack_for_scoring(rows)])
+
+
+def _scored(
+    engine: Engine, batches: Iterable[_Batch], scores: Scores
+) -> Iterator[tuple[int, list[Array], list[Array]]]:
+    for start, truths, (call,) in batches:
+        outcome = engine.evaluate(call)
+        scores.add_losses(outcome.loss_sums, len(truths[0]))
+        scores.add(truths, outcome.predictions)
+        yield start, truths, outcome.predictions
+
+
 def scored_batches(
     engine: Engine, examples: Examples, scores: Scores
-) -> Iterator[tuple[slice, list[Array], list[Array]]]:
-    """Evaluates the rows into `scores`, and yields each batch's truths and predictions."""
-    size = engine.passes.evaluation_rows
-    for start in range(0, len(examples), size):
-        rows = slice(start, start + size)
-        batch = examples[rows]
-        outcome, truths = engine.evaluate(batch), [target.dense() for target in batch.targets]
-        scores.add_losses(outcome.loss_sums, len(batch))
-        scores.add(truths, outcome.predictions)
-        yield rows, truths, outcome.predictions
-
-
-def score(engine: Engine, examples: Examples) -> dict[str, float]:
-    scores = Scores(engine.plan.model.outputs)
-    for _ in scored_batches(engine, examples, scores):
-        pass
-    return scores.results()
+) -> Iterator[tuple[int, list[Array], list[Array]]]:
+    """Evaluates the rows into `scores`, and yields each batch's first row, truths and predictions."""
+    return _scored(engine, one_ahead(_packed_for_scoring(engine, examples)), scores)
 
 
 class Training:
@@ -59,39 +76,65 @@ class Training:
 
     def slices(self) -> Iterator[None]:
         """Trains, and yields wherever the state can be saved."""
-        while len(self.state.history) < self._plan.train.epochs and not self.out_of_patience():
-            yield from self._epoch(len(self.state.history) + 1)
-            ended = time.perf_counter()
-            yield
-            self.state.history[-1]["seconds"] += time.perf_counter() - ended
+        with closing(one_ahead(self._packed(len(self.state.history) + 1, self.state.rows_done))) as batches:
+            while len(self.state.history) < self._plan.train.epochs and not self.out_of_patience():
+                yield from self._epoch(len(self.state.history) + 1, batches)
+                ended = time.perf_counter()
+                yield
+                self.state.history[-1]["seconds"] += time.perf_counter() - ended
+
+    def _packed(self, first_epoch: int, rows_done: int) -> Iterator[_Batch]:
+        size = self._engine.passes.slice_steps * self._engine.batch_size
+        for epoch in range(first_epoch, self._plan.train.epochs + 1):
+            order = batch_order(self._plan, epoch, len(self._train))
+            for start in range(rows_done if epoch == first_epoch else 0, len(order), size):
+                rows = self._train[order[start : start + size]]
+                yield _Batch(start, [target.dense() for target in rows.targets], self._engine.pack_for_training(rows))
+
+    @cached_property
+    def _kept_validation(self) -> list[_Batch]:
+        """Validation rows are packed once, unless that would hold much memory."""
+        assert self._validation is not None
+        kept, size = [], 0
+        for batch in _packed_for_scoring(self._engine, self._validation):
+            kept.append(batch)
+            size += sum(it.shape.num_elements() * it.dtype.size for it in batch.calls[0].tensors)
+            if size > _KEPT_VALIDATION_BYTES:
+                return []
+        return kept
+
+    def _validate(self, validation: Examples) -> dict[str, float]:
+        scores = Scores(self._plan.model.outputs)
+        batches = self._kept_validation or one_ahead(_packed_for_scoring(self._engine, validation))
+        for _ in _scored(self._engine, batches, scores):
+            pass
+        return {f"val_{name}": value for name, value in scores.results().items()}
 
     def finish(self) -> None:
         self._engine.finish()
         if self.state.best_weights:
             self._engine.set_weights(self.state.best_weights)
 
-    def _epoch(self, epoch: int) -> Iterator[None]:
+    def _epoch(self, epoch: int, batches: Iterator[_Batch]) -> Iterator[None]:
         state, rows, epochs = self.state, len(self._train), self._plan.train.epochs
         began = time.perf_counter() - state.seconds
-        order = batch_order(self._plan, epoch, rows)
         scores = Scores(self._plan.model.outputs)
         scores.tallies = state.tallies
         while state.rows_done < rows:
-            batches = self._train[order[state.rows_done :][: self._engine.passes.slice_steps * self._engine.batch_size]]
-            outcome = self._engine.train(batches)
+            _, truths, calls = next(batches)
+            outcome = self._engine.train(calls)
+            state.rows_done += len(truths[0])
             if not np.isfinite(outcome.loss_sums).all():
-                state.rows_done += len(batches)
                 raise self.diverged()
-            scores.add_losses(outcome.loss_sums, len(batches))
-            scores.add([target.dense() for target in batches.targets], outcome.predictions)
-            state.rows_done += len(batches)
+            scores.add_losses(outcome.loss_sums, len(truths[0]))
+            scores.add(truths, outcome.predictions)
             state.seconds = time.perf_counter() - began
             self._progress.advance(f"epoch {epoch}/{epochs}", epoch - 1 + state.rows_done / rows, epochs)
             if state.rows_done < rows:
                 yield
         record = scores.results()
         if self._validation is not None:
-            record |= {f"val_{name}": value for name, value in score(self._engine, self._validation).items()}
+            record |= self._validate(self._validation)
             if not math.isfinite(record["val_loss"]):
                 raise self.diverged()
         self._keep_if_best(epoch, record)

@@ -11,9 +11,22 @@ from ..diagnostics import Diagnostic, MlpError, Source
 from ..pipeline import Job, compile_job
 from ..plan import DataPlan, Reading, Split
 from ..sources import SourceCache
+from ..syntax.builder import as_spec_text
 from ..syntax.formatter import format_spec
 from .roles import assign_roles
 from .writing import spec_text
+
+
+def init(
+    data: str | os.PathLike[str],
+    target: str | Sequence[str],
+    exclude: Sequence[str] = (),
+    set: Mapping[str, object] | None = None,
+) -> str:
+    """The text of a commented spec that predicts one column of a table, or several."""
+    return propose_spec(
+        os.fspath(data), [target] if isinstance(target, str) else target, exclude, as_spec_text(set), None
+    )[0]
 
 
 def propose_spec(

@@ -112,7 +112,7 @@ def _reason_to_leave_out(source: DataSource, name: str, roles: Roles) -> str | N
         return "nested values"
     column, clues = source.columns[name], source.clues
     if column.distinct + (column.missing > 0) < 2:
-        return "the same in every row"
+        return "the same in every row" if column.distinct else "empty"
     if clues.is_group(name):
         if roles.group is None or column.distinct < source.columns[roles.group].distinct:
             roles.group = name

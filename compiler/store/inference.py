@@ -20,6 +20,8 @@ from ..wording import listing, plural, shorten
 
 _BATCH_VALUES = 8_000_000
 _MOST_EXAMPLES = 3
+_FAR = 2
+"""In widths of the training range."""
 
 
 class NewRows:
@@ -30,11 +32,12 @@ class NewRows:
         self._columns = list(dict.fromkeys(name for feature in self._features for name in feature.columns))
         dense_width = sum(it.width for it in model.inputs if not it.sparse)
         self._batch_rows = max(1, _BATCH_VALUES // (dense_width + sum(it.width for it in model.outputs)))
-        self._day_first = dict(fitted.day_first)
+        self._spellings = fitted.spellings.copy()
         self._data, self._reading, self._progress = data, reading, progress
         self._unknown_examples: dict[str, dict[str, None]] = {}
         self._unknown: Counter[str] = Counter()
         self._filled: Counter[str] = Counter()
+        self._far: Counter[str] = Counter()
         self.left_out: Counter[str] = Counter()
         self.count = 0
 
@@ -46,7 +49,7 @@ class NewRows:
             matched = table.needing([*self._columns, *also])
             for start in range(0, max(1, len(table)), self._batch_rows):
                 part = np.arange(start, min(len(table), start + self._batch_rows))
-                rows = Cells(matched.take(part), self._day_first).all_rows()
+                rows = Cells(matched.take(part), self._spellings).all_rows()
                 self._count_surprises(rows)
                 yield rows
                 self.count += len(rows)
@@ -79,6 +82,10 @@ class NewRows:
                 counted.add((column, feature.type))
                 cells = rows.typed(column, feature.type)
                 self._filled[column] += cells.null_count()
+                if feature.seen and len(cells):
+                    low, high = feature.seen
+                    margin = _FAR * (high - low or abs(high) or 1)
+                    self._far[column] += int((~cells.is_between(low - margin, high + margin)).sum())
                 if isinstance(feature.lookup, Categories | Ordinals):
                     unknown = pl.Series(positions(cells, feature.lookup.categories) < 0) & cells.is_not_null()
                     self._unknown[column] += int(unknown.sum())
@@ -97,4 +104,8 @@ class NewRows:
             f"column `{shorten(column)}`: {plural(count, 'missing value')} filled in"
             for column, count in (+self._filled).items()
         ]
+        for column, count in (+self._far).items():
+            said.append(
+                f"column `{shorten(column)}`: {plural(count, 'value')} far outside the training range. Check the units"
+            )
         return said

@@ -47,12 +47,18 @@ def explain_syntax_error(error: UnexpectedInput, piece: list[Lexeme], source: So
         if len(before) == 1 and form:
             return at(word, f"expected a name after `{last.text}`, found {found}", *form)
         if len(before) == 1 and word.kind == "name" and any(later.text in ("=", "[") for later in piece[2:3]):
-            return at(last, f"expected `input` or `output`, found `{shorten(last.text)}`")
+            right = last.text.lower() if last.text.lower() in _FORMS else None
+            return at(last, f"expected `input` or `output`, found `{shorten(last.text)}`", write=right, certain=True)
         return at(word, f"expected `=`, found {found}", *form)
     if last.kind not in _VALUES and last.text not in (*CLOSERS, "%"):
         return at(word, f"expected {'a layer' if last.text == '->' else 'a value'}, found {found}")
     if unclosed:
         closer = CLOSERS[OPENERS.index(unclosed[-1].text)]
+        if word.text == ",":
+            hint = (
+                "a width is one number, such as 28 * 28" if closer == "]" else "a list goes in square brackets: [a, b]"
+            )
+            return at(word, f"expected `{closer}`, found `,`", hint)
         return at(word, f"expected `,` or `{closer}`, found {found}")
     if word.kind == "name" and last.kind != "number":
         return at(word, f"expected `->` before {found}", write=f"-> {word.text}")

@@ -38,10 +38,13 @@ def _any_lexeme() -> re.Pattern[str]:
     """It also knows other languages' spellings, so that a message can name them."""
     kinds = {
         "comment": _terminal("COMMENT"),
+        "floor_division": r"//(?=\s*[\d(])",
         "foreign_comment": r"//[^\r\n]*",
         "string": _terminal("STRING"),
         "foreign_string": r"""['‘’][^'‘’\r\n]{0,300}['‘’]|["“”„][^"“”\r\n]{0,300}["“”]""",
         "module": r"(?:(?:tf|keras|layers|nn|optimizers|losses|metrics|initializers|regularizers)\.){1,3}",
+        "input_shape": r",\s{0,40}input_shape\s*=\s*\([\d\s,*]{0,60}\)",
+        "numbered_dict": r"\{\s{0,40}\d+\s*:[\d\s:,.]{1,2000}\}",
         "name": _terminal("NAME"),
         "number": _terminal("NUMBER"),
         "mark": r"->|=>|\S",

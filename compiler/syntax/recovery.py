@@ -7,49 +7,23 @@ from lark import UnexpectedInput
 
 from ..diagnostics import Findings, Fix, Source, Span
 from . import tree
-from .builder import TreeBuilder, quote, unquote
+from .builder import TreeBuilder, unquote
 from .errors import explain_syntax_error
 from .language import CLOSERS, KEYWORDS, OPENERS, Lexeme, lalr, lexemes
+from .respelling import respell
 
 _MOST_ERRORS = 50
-_MARKS = {":": "=", "=>": "->", "＝": "=", "（": "(", "）": ")", "，": ",", "−": "-", "×": "*"}
 
 
 def parse_around_errors(source: Source, findings: Findings) -> tree.Spec:
     return _Recovery(source, findings).spec()
 
 
-def _respell(source: Source, findings: Findings) -> str:
-    """The text with other languages' spellings replaced by ours, each at its own length."""
-    letters = list(source.text)
-    for word in lexemes(source.text):
-        span = Span(source, word.start, word.end)
-        code = "foreign-syntax"
-        if word.kind == "foreign_string":
-            code, message, right = ("wrong-quotes", 'a string takes plain double quotes: "', quote(word.text[1:-1]))
-        elif word.kind == "foreign_comment":
-            message, right = "a comment starts with #", "#" + word.text[2:]
-        elif word.kind == "module":
-            message, right = f"names stand alone, with no `{word.text}` before them", ""
-        elif word.text == ";":
-            message, right = "statements need no `;`", ""
-        elif word.text in _MARKS:
-            right = _MARKS[word.text]
-            message = f"write `{right}`, not `{word.text}`"
-        else:
-            continue
-        spaced = " =" if right == "=" and not source.text[word.start - 1].isspace() else right
-        findings.error(code, span, message, fixes=[Fix(span, spaced)])
-        fits = right if len(right) <= len(word.text) else '"' + " " * (len(word.text) - 2) + '"'
-        letters[word.start : word.end] = fits.ljust(len(word.text))
-    return "".join(letters)
-
-
 class _Recovery:
     def __init__(self, source: Source, findings: Findings) -> None:
         self._source = source
         self._findings = findings
-        self._text = _respell(source, findings)
+        self._text = respell(source, findings)
         self._words = [word for word in lexemes(self._text) if word.kind != "comment"]
         self._spec = tree.Spec(source, [])
         self._failed_lines: set[int] = set()

@@ -97,7 +97,8 @@ def _about_the_curves(run: StoredRun) -> Iterator[str]:
     elif _has_risen(losses):
         records = [epoch for epoch in range(best) if losses[epoch] == min(losses[: epoch + 1])]
         patience = max([3, *(later - earlier for earlier, later in pairwise(records))])
-        learning = curve(run, "loss")[-1] < curve(run, "loss")[best - 1]
+        # The epoch's own figure can fall while the finished model is poor, as it does before batch norm settles.
+        learning = max(curve(run, "loss")[-1], run.metrics["train"]["loss"] or 0) < curve(run, "loss")[best - 1]
         yield (
             f"Validation loss was lowest at epoch {best} ({figure(min(losses))}), and ended at {figure(losses[-1])}"
             f"{', while training loss went on falling: the model overfits' if learning else ''}. "

@@ -141,7 +141,7 @@ def describe_task(output: OutputPlan) -> str:
     if output.width > 1:
         return f"yes or no for each of {output.width:,} labels{columns}"
     no, yes = (f" (`{shorten(label)}`)" for label in output.classes) if output.classes else ("", "")
-    return f"no{no} or yes{yes}, with threshold {output.threshold:g}"
+    return f"yes{yes} or no{no}, with threshold {output.threshold:g}"
 
 
 def _training(plan: Plan) -> list[Line]:

@@ -36,6 +36,7 @@ def table():
         mostly=np.where(random.random(rows) < 0.9, kind, "a"),
         rare=(np.arange(rows) % 100 == 0).astype(int),
         day=np.datetime64("2024-01-01") + random.permutation(rows),
+        shares=random.dirichlet([1, 1, 1], rows),
         visits=random.poisson(1, rows),
     )
 
@@ -71,6 +72,14 @@ FIRES = [
     ("target-out-of-range", on("unit", "normal(loss = msle) = x -> dense(1)")),
     ("target-out-of-range", on("unit", "amount(scale_target = log1p) = x -> dense(1, softplus)")),
     ("target-out-of-range", on("[unit, large] -> standardize", "copy(target = x) = x -> dense(2, sigmoid)")),
+    ("constant-kernel", chain("residual(dense(4, relu, kernel_initializer = ones)) -> dense(1)")),
+    ("fragile-loss", chain("dense(1)", "loss = cosine_similarity")),
+    ("fragile-loss", chain("dense(1, sigmoid)", "loss = hinge")),
+    ("fragile-loss", chain("dense(3, relu)", "loss = categorical_crossentropy(from_logits = true)")),
+    ("unscaled-input", on("[unit, large] -> standardize(std = global)")),
+    ("target-out-of-range", on("normal", "y(target = [rare, unit]) = x -> dense(2, softmax)")),
+    ("binary-on-many-classes", on("normal", "shares = x -> dense(3, sigmoid)")),
+    ("no-columns", on("[]")),
     ("classes-on-numbers", on("unit", "large = x -> dense(1, sigmoid)")),
     ("classes-on-numbers", on("normal", "unit = x -> dense(10, softmax)")),
 ]
@@ -119,7 +128,7 @@ SILENT = {
     "marker-as-class": [on("unit", YES_NO)],
     "same-file": [on("unit", data="group = customer_id test = 10%")],
     "stale-split-file": [on("unit", data='source = "old.csv" group = customer_id test = 10%')],
-    "soft labels": [on("normal", "unit = x -> dense(1, sigmoid)")],
+    "soft labels": [on("normal", "unit = x -> dense(1, sigmoid)"), on("normal", "shares = x -> dense(3, softmax)")],
     "autoencoders": [on("[unit, large] -> min_max", "copy(target = x) = x -> dense(1, relu) -> dense(2, sigmoid)")],
 }
 

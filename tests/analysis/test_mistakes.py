@@ -83,8 +83,38 @@ train {
     assert path.read_bytes().decode() == meant.replace("\n", "\r\n")
 
 
-def test_fix_leaves_what_is_a_matter_of_choice():
-    text = "model { input x1[2] output y = x2 -> dense(1, softmax) }"
+@pytest.mark.parametrize(
+    ("habit", "meant"),
+    [
+        ("x -> Flatten() -> Dense(8, input_shape=(4,)) -> Activation('relu')", "x -> dense(8) -> relu"),
+        (
+            "x -> nn.Linear(4, 8) -> nn.BatchNorm1d(8) -> LeakyReLU(alpha=0.1)",
+            "x -> dense(8) -> batch_norm -> leaky_relu(negative_slope=0.1)",
+        ),
+        (
+            "x -> dense(1) } train { class_weight = {0: 1, 1: 2.5} shuffle = 'False'",
+            "x -> dense(1) } train { class_weight = [1, 2.5] shuffle = false",
+        ),
+    ],
+)
+def test_fixes_that_change_more_than_a_name(habit, meant):
+    path = write("a.mlp", f"model {{ input x[4] output y = {habit} }}")
+    mlp("check", path, "--fix")
+    assert path.read_text() == f"model {{ input x[4] output y = {meant} }}"
+
+
+def test_an_unknown_setting_hides_nothing_else():
+    assert codes("model { input x[1] output y = x -> dense(1, softmax) } train { foo = 1 }") == [
+        "softmax-one-unit",
+        "unknown-argument",
+    ]
+
+
+@pytest.mark.parametrize(
+    "chain", ["x2 -> dense(1, softmax)", "x1 -> dense(8 // 2)", "x1 -> dense(4) -> BatchNorm1d(momentum = 0.1)"]
+)
+def test_fix_leaves_what_is_a_matter_of_choice(chain):
+    text = f"model {{ input x1[2] output y = {chain} }}"
     assert mlp("check", write("a.mlp", text), "--fix").exit_code == 1
     assert Path("a.mlp").read_text() == text
 

@@ -36,9 +36,10 @@ def fused(model, train, xla=True, epochs=EPOCHS, batch=BATCH):
     settings = f"batch_size = {batch} epochs = {epochs} {train}"
     result = compiled(f"data {{ validation = last({HELD_OUT}) }} model {{ {model} }} train {{ {settings} }}", data)
     plan, dataset = result.checked_plan(), result.dataset
-    passes = choose_passes(plan)
-    # Two steps to a call, so that an epoch has several slices and the last is partly empty.
-    engine = Engine(plan, dataset.fitted.targets, replace(passes, slice_steps=2, xla=xla and suits_xla(plan)))
+    whole = xla and suits_xla(plan)
+    # Every pass is on. With two steps to a call, an epoch has several slices and the last is partly empty.
+    passes = replace(choose_passes(plan), slice_steps=2, xla=whole, products_by_rows=whole, sparse_in_halves=xla)
+    engine = Engine(plan, dataset.fitted.targets, replace(passes, xla_update=xla and not whole))
     parts = [dataset.fitted.encode(plan, dataset.parts[part]) for part in ("train", "validation")]
     return engine, Training(engine, *parts, Progress()), dataset
 
@@ -302,18 +303,20 @@ def test_several_inputs_and_outputs_with_merges_and_an_embedding(batch):
 
 
 @pytest.mark.parametrize(
-    "start", ["dense(4, relu)", "dense(4, relu, activity_regularizer = l1)", "layer_norm -> dense(4, relu)"]
+    "start",
+    ["dense(4, relu)", "dense(32, relu)", "dense(4, relu, activity_regularizer = l1)", "layer_norm -> dense(4, relu)"],
 )
-def test_the_sparse_path(start):
+@pytest.mark.parametrize("xla", [True, False])
+def test_the_sparse_path(start, xla):
     model = f"input words = text -> multi_hot  output flag = words -> {start} -> dense(1, sigmoid)"
-    engine, training, dataset = fused(model, "optimizer = sgd(0.1, 0.9)")
+    engine, training, dataset = fused(model, "optimizer = sgd(0.1, 0.9)", xla)
     assert engine.plan.model.inputs[0].sparse
     slots = {word: slot for slot, word in enumerate(dataset.fitted.inputs["words"][0].lookup.vocabulary, 1)}
     x = np.zeros((len(TEXT), len(slots) + 1), "float32")
     for row, text in enumerate(TEXT):
         x[row, [slots.get(word, 0) for word in text.split()]] = 1
     first = [layers.LayerNormalization()] if "norm" in start else []
-    hidden = layers.Dense(4, "relu", activity_regularizer="l1" if "l1" in start else None)
+    hidden = layers.Dense(32 if "32" in start else 4, "relu", activity_regularizer="l1" if "l1" in start else None)
     oracle = sequential(*first, hidden, layers.Dense(1, "sigmoid"), width=x.shape[1])
     oracle.compile(optimizers.SGD(0.1, 0.9), "binary_crossentropy", metrics=["accuracy"])
     assert_parity(engine, training, oracle, x, FLAG)

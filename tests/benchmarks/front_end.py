@@ -1,13 +1,8 @@
-"""Times what happens while a spec is being written: checking, refusing, the editor server and --watch.
-
-python tests/benchmarks/front_end.py
-"""
+"""Times what happens while a spec is being written: checking, refusing, the editor server and --watch."""
 
 import asyncio
 import statistics
 import subprocess
-import sys
-import tempfile
 import time
 from pathlib import Path
 
@@ -85,9 +80,8 @@ def watching(scratch):
     return f"{max(delays[1:]):.1f} s"
 
 
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        rows = [*checking(Path(folder))]
-        rows.append(("From a keystroke to its diagnostics, on the shipped specs", asyncio.run(editing())))
-        rows.append(("From a save to the end of the first epoch, with `--watch` on `digits`", watching(Path(folder))))
-    sys.stdout.writelines(f"| {what} | {took} |\n" for what, took in [("What", "Takes"), ("---", "---"), *rows])
+def while_writing(scratch):
+    yield "What", "Takes"
+    yield from checking(scratch)
+    yield "From a keystroke to its diagnostics, on the shipped specs", asyncio.run(editing())
+    yield "From a save to the end of the first epoch, with `--watch` on `digits`", watching(scratch)

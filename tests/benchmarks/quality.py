@@ -1,4 +1,4 @@
-"""`mlp init`, `mlp run` and `mlp evaluate` on each table that quality_tables.py wrote, beside gradient boosting.
+"""`mlp init`, `mlp run` and `mlp evaluate` on each table that peers/quality_tables.py wrote, beside gradient boosting.
 
 python tests/benchmarks/quality.py TABLES_FOLDER
 """

@@ -12,8 +12,10 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import compiled, write
+from support import compiled, parquet, write
 
+from mlpspec import MlpError
+from mlpspec.data.cells import Cells
 from mlpspec.data.readers import delimited, read_source
 from mlpspec.plan import Reading
 
@@ -84,6 +86,10 @@ SAME = {
     "empty rows": text(after="\n,,,\n  \n").replace("\nOslo", "\n\nOslo"),
     "totals": text(after=f"Total,{sum(row[1] for row in ROWS)},,{sum(row[3] for row in ROWS)}\n"),
     "unlabelled totals": text(after=f",{sum(row[1] for row in ROWS)},,{sum(row[3] for row in ROWS)}\n"),
+    "subtotals and an average": text(ROWS[:5], after="Subtotal,9999,,99\n")
+    + text(ROWS[5:], after="합 계,99999,,999\nAverage,1200,,5\n"),
+    "a mark for each column": text([[row[0], german(row[1]), *row[2:]] for row in ROWS], delimiter=";"),
+    "korean times": dates("%Y. %m. %d. 오전 12:00:00"),
     "header twice": text(ROWS[:5]) + text(ROWS[5:]),
     "header case and spacing": text(header=[" CITY", "Body  Mass ", "Day", "Price"]),
     "spaces after separators": text(delimiter="\t", quoting=csv.QUOTE_ALL).replace("\t", ", "),
@@ -169,6 +175,38 @@ def test_a_stray_cell_is_named_with_its_row_and_column(cell):
 def test_a_usual_marker_is_missing(cell):
     column = compiled(MODEL, write("table.csv", text().replace("1111.5", cell))).draft.columns["body mass"]
     assert (column.type, column.missing) == ("number", 1)
+
+
+def test_one_columns_commas_never_make_thousands_of_anothers_points():
+    rows = [[f"{number % 3 + 1},{number % 4}", f"3.{100 + number}", row[2], number] for number, row in enumerate(ROWS)]
+    assert "`3.100` could have a decimal mark" in message(write("table.csv", text(rows)))
+
+
+def test_two_digit_years_that_could_come_first():
+    assert "date_format" in message(write("table.csv", dates("%y/%m/%d")))
+    assert_clean("table.csv", 'date_format = "%y/%m/%d"')
+
+
+def test_a_later_file_takes_the_training_spellings_where_it_does_not_decide():
+    trained = compiled(
+        MODEL, write("table.csv", text(delimiter=";", cell=typed(float, german)).replace("2024-05-13", "13/05/2024"))
+    ).dataset.fitted
+
+    def cells(content):
+        return Cells(read_source(str(write("new.csv", content)), Reading()).rows, trained.spellings.copy())
+
+    assert [
+        cells(it).typed("body mass", "number")[0] for it in ("body mass;day\n1,250;x", "body mass,day\n1.250,x")
+    ] == [1.25, 1.25]
+    assert cells("n,day\n1,03/04/1970").typed("day", "date")[0] == (31 + 28 + 31 + 2) * 86_400
+    with pytest.raises(MlpError, match="3/14/1970"):
+        cells("n,day\n1,03/04/1970\n2,3/14/1970").typed("day", "date")
+
+
+def test_nested_and_binary_parquet_columns():
+    path = parquet(o=[{"a": 1.5, "b": "u"}, {"a": 2.5, "b": "v"}], raw=[b"\xc8", b"\xff"], price=[1, 2])
+    plan = compiled(MODEL.replace("[city, body_mass, day]", "columns"), path).checked_plan()
+    assert [it.columns for it in plan.model.inputs[0].features] == [["o.a"], ["o.b"], ["raw"]]
 
 
 def test_the_missing_setting_adds_markers():

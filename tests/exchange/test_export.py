@@ -65,7 +65,8 @@ def test_model_keras_predicts_where_mlpspec_cannot_be_imported(penguins):
     ],
 )
 def test_each_shipped_spec_as_a_program_reaches_the_accuracy_of_its_run(name, data):
-    run = mlpspec.compile(SPECS / f"{name}.mlp", data, {"train.epochs": 5} if data else {}).run()
+    changes = {"train.epochs": 5, "data.validation": "last(10%)"} if data else {}
+    run = mlpspec.compile(SPECS / f"{name}.mlp", data, changes).run()
     assert mlp("export", run.path, "--to", "python", "--out", "train.py").exit_code == 0
     assert len(Path("train.py").read_text().splitlines()) < 90
     part, scores = run_program("train.py").popitem()

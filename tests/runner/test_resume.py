@@ -198,6 +198,7 @@ def test_a_version_1_folder_opens_whole():
         ["import", "old/model.keras"],
     ):
         assert mlp(*arguments).exit_code == 0
-    assert mlpspec.resume("old", table, {"train.epochs": 4}).history[:3] == run.history
+    history = run.history
+    assert mlpspec.resume("old", table, {"train.epochs": 4}).history[:-1] == history
     write("old/run.json", '{"format_version": 2}')
     assert "format version 2" in mlp("report", "old").stderr

@@ -53,10 +53,11 @@ def test_columns_are_matched_by_name_and_nothing_is_fitted_again(penguins):
 
 def test_new_categories_and_gaps_are_counted(penguins):
     TABLE[:3].with_columns(
-        island=pl.Series(["Mars", "Mars", "Dream"]), bill_depth_mm=pl.Series([None, 1, 2])
+        island=pl.Series(["Mars", "Mars", "Dream"]), bill_depth_mm=pl.Series([None, 17, 1800])
     ).write_csv("new.csv")
     result = mlp("predict", penguins.path, "new.csv")
     assert "column `island`: 2 rows with a category unknown to the model (Mars)" in result.stderr
+    assert "column `bill_depth_mm`: 1 value far outside the training range" in result.stderr
     assert "column `bill_depth_mm`: 1 missing value filled in" in result.stderr
     assert pl.read_csv(result.stdout.encode()).null_count().sum_horizontal()[0] == 0
 

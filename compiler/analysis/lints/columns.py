@@ -102,4 +102,30 @@ def markers_as_classes(subject: Subject) -> None:
                 )
 
 
-CHECKS = (ids_and_leaks, measurements_as_categories, markers_as_classes)
+def targets_against_the_task(subject: Subject) -> None:
+    """Several target columns are exclusive classes if each row's values add up to 1, and separate labels if not."""
+    for goal in subject.draft.goals if subject.evidence else []:
+        names = [column.name for column in goal.targets]
+        if goal.task == "numbers" and len(names) == 1 and goal.targets[0].distinct == 1 < goal.targets[0].rows:
+            message = (
+                f"column `{shorten(names[0])}` is {goal.targets[0].low:g} in every row, so there is nothing to learn"
+            )
+            subject.findings.error("one-class", goal.output.span, message)
+        if goal.task == "numbers" or sum(column.width for column in goal.targets) < 2 or subject.evidence is None:
+            continue
+        numeric = all(column.numeric or column.type == "vector" for column in goal.targets)
+        exclusive = numeric and subject.evidence.adds_up_to_one(names)
+        if goal.task == "classes" and not exclusive:
+            message = "these units are exclusive classes, but the target's values in a row do not add up to 1"
+            hint = "for labels that can hold together, write sigmoid and binary_crossentropy"
+            subject.findings.error("target-out-of-range", goal.head.span, message, hint)
+        elif goal.task == "yes_no" and exclusive and sum(column.width for column in goal.targets) > 2:
+            message = (
+                "each unit answers yes or no, but the target's values add up to 1 in every row, as exclusive classes do"
+            )
+            subject.findings.error(
+                "binary-on-many-classes", goal.head.span, message, "write softmax and categorical_crossentropy"
+            )
+
+
+CHECKS = (targets_against_the_task, ids_and_leaks, measurements_as_categories, markers_as_classes)

@@ -57,7 +57,9 @@ def constant_kernels(subject: Subject) -> None:
     for node, use in subject.layers("dense"):
         start = use["kernel_initializer"]
         constant = start.entry.trait("constant") or 0 in (start.values.get("stddev"), start.values.get("gain"))
-        added = any(it.use and it.use.name == "add" for it in _following(subject, node))
+        constant = constant or (start.name == "random_uniform" and start["minval"] == start["maxval"])
+        silent_branch = start.name == "zeros" and not activation_of(node)
+        added = silent_branch and any(it.use and it.use.name == "add" for it in _following(subject, node))
         if constant and node in hidden and use["units"] != 1 and not added:
             subject.findings.warning(
                 "constant-kernel",

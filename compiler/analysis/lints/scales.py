@@ -29,12 +29,14 @@ class Extent:
         return max(self.spread, self.low, -self.high)
 
 
-def _encoded(column: ColumnFacts, feature: Feature) -> Extent:
-    """An estimate, so that it also serves for a named set that is not loaded."""
+def _encoded(column: ColumnFacts, feature: Feature, share: float) -> Extent:
+    """An estimate, so that it also serves for a named set. `share` is its spread against its feature's widest."""
     plain = feature.type in ("number", "vector")
     low, high, spread = (column.low, column.high, column.spread) if plain else (0.0, 1.0, 0.5)
     for encoder in feature.encoders:
         low, high, spread = _after(encoder, low, high, spread, column)
+        if encoder.arguments.get("std") == "global":
+            low, high, spread = low * share, high * share, spread * share
     return Extent(column.name, low, high, spread)
 
 
@@ -67,7 +69,12 @@ def _after(
 def _extents(subject: Subject, declared: Input) -> list[Extent]:
     columns = subject.draft.columns or {}
     features = subject.draft.features.get(declared, [])
-    return [_encoded(columns[name], feature) for feature in features for name in feature.columns]
+    widest = [max(columns[name].spread for name in feature.columns) or 1 for feature in features]
+    return [
+        _encoded(columns[name], it, columns[name].spread / most)
+        for it, most in zip(features, widest, strict=True)
+        for name in it.columns
+    ]
 
 
 def unscaled_inputs(subject: Subject) -> None:
@@ -93,7 +100,12 @@ def unscaled_inputs(subject: Subject) -> None:
             continue
         pixels = (largest.low, largest.high) == (0, 255) and len(features) == 1
         encoder = "rescale(1 / 255)" if pixels else "standardize"
-        hint = f"training is slow or unstable on such values: add -> {encoder}"
+        advice = (
+            "check its last encoder"
+            if declared.encoders and declared.encoders[-1].name in ("rescale", "standardize")
+            else f"add -> {encoder}"
+        )
+        hint = f"training is slow or unstable on such values: {advice}"
         subject.findings.warning(
             "unscaled-input", declared.span, message, hint, fixes=[declared.append_encoder(encoder)]
         )
@@ -166,11 +178,28 @@ def _targets(subject: Subject, goal: Goal) -> list[tuple[Extent, str]]:
     ]
 
 
+def _futile(goal: Goal, width: int | None) -> tuple[str, str] | None:
+    """A loss that this output can hardly lower, and what to write."""
+    loss, head = goal.loss, goal.head
+    if loss.name == "cosine_similarity" and width == 1:
+        return "the cosine between single numbers is always 1 or -1, so there is nothing to learn from", "use mse"
+    if loss.name in ("hinge", "squared_hinge") and head.range[0] == 0:
+        return (
+            f"`{loss.written}` trains a score towards -1 and 1, and {head.name} is never negative",
+            "drop the activation",
+        )
+    if loss.values.get("from_logits") and head.name not in ("linear", "log_softmax"):
+        return f"logits need to take any value, and {head.name} limits them", "drop the activation"
+    return None
+
+
 def fragile_losses(subject: Subject) -> None:
     for goal in subject.draft.goals:
         low = goal.head.range[0]
         zeros = [it for it in goal.targets if 0 in (it.low, it.high)]
-        if goal.loss.entry.trait("positive-output") and (low is None or low < 0):
+        if problem := _futile(goal, subject.sized.shapes.widths.get(goal.output.tensor)):
+            subject.findings.warning("fragile-loss", goal.head.span, *problem)
+        elif goal.loss.entry.trait("positive-output") and (low is None or low < 0):
             message = (
                 f"`{goal.loss.written}` takes the log of the output, and a {goal.head.name} output can be negative"
             )

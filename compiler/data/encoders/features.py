@@ -25,6 +25,8 @@ class FittedFeature(Struct, frozen=True):
     lookup: Lookup
     """What turns cells that are not numbers into numbers."""
     steps: list[NumberStep]
+    seen: tuple[float, float] | None = None
+    """The lowest and the highest number in the training rows."""
 
     def encode(self, rows: Rows) -> Matrix:
         start = _looked_up(self.columns, self.type, self.lookup, rows)
@@ -108,6 +110,8 @@ def _fit(feature: Feature, rows: Rows, first_index: int) -> FittedFeature:
                 else Ordinals.fit(cells, encoder, first_index)
             )
     numbers = Numbers(_looked_up(feature.columns, feature.type, lookup, rows if encoders else rows[:1]).dense())
+    present = numbers.raw[~np.isnan(numbers.raw)] if feature.type == "number" and len(feature.columns) == 1 else ()
+    seen = (float(np.min(present)), float(np.max(present))) if len(present) else None
     read_width, flags = numbers.raw.shape[1], 0
     steps: list[NumberStep] = []
     for encoder in encoders:
@@ -119,7 +123,7 @@ def _fit(feature: Feature, rows: Rows, first_index: int) -> FittedFeature:
             flags += len(step.flagged) if isinstance(step, Fill) else 0
             numbers = step.apply(numbers)
         steps += fitted
-    return FittedFeature(feature.columns, feature.type, read_width, numbers.raw.shape[1] + flags, lookup, steps)
+    return FittedFeature(feature.columns, feature.type, read_width, numbers.raw.shape[1] + flags, lookup, steps, seen)
 
 
 def _looked_up(columns: list[str], kind: ColumnType, lookup: Lookup, rows: Rows) -> Dense | OneHot | Sparse:

@@ -9,7 +9,7 @@ from ...plan import Construct
 from ..matrices import Array, OneHot, Sparse, sparse_stack
 from .numbers import Step
 
-_CHUNK_ROWS = 5_000
+_CHUNK_ROWS = 1_000
 
 
 def _commonest(values: pl.Series, most: int, min_count: int) -> list[str]:
@@ -78,13 +78,17 @@ class Words(Step, frozen=True, tag="words"):
         return cls(vocabulary, "tf_idf", (np.log((1 + len(tokens)) / (1 + rows_with)) + 1).tolist())
 
     def apply(self, tokens: pl.Series) -> Sparse:
-        coded = tokens.cast(pl.List(pl.Enum(self.vocabulary)), strict=False)
+        known = pl.Series(self.vocabulary, dtype=pl.Categorical)
+        # Tokens are already coded, so a table from their codes to features spares looking at any text.
+        codes = known.to_physical().to_numpy()
+        features = np.zeros(int(codes.max(initial=0)) + 2, np.int64)
+        features[codes] = np.arange(1, len(codes) + 1)
         starts = range(0, max(1, len(tokens)), _CHUNK_ROWS)
-        return sparse_stack([self._count(coded.slice(start, _CHUNK_ROWS)) for start in starts])
+        return sparse_stack([self._count(tokens.slice(start, _CHUNK_ROWS), features) for start in starts])
 
-    def _count(self, coded: pl.Series) -> Sparse:
+    def _count(self, coded: pl.Series, features: Array) -> Sparse:
         width = len(self.vocabulary) + 1
-        words = coded.explode(empty_as_null=False).to_physical().cast(pl.Int64).fill_null(-1).to_numpy() + 1
+        words = features.take(coded.explode(empty_as_null=False).to_physical().to_numpy(), mode="clip")
         cells = np.repeat(np.arange(len(coded)) * width, coded.list.len().to_numpy()) + words
         entries, counts = np.unique(cells, return_counts=True)
         rows, columns = np.divmod(entries, width)

@@ -10,17 +10,18 @@ from pathlib import Path
 from typing import TextIO
 
 import polars as pl
-from msgspec.structs import replace
 
 from ...diagnostics import MlpError, failure
 from ...plan import Reading
 from ...wording import plural
-from ..table import Table
-from .layout import SAMPLE_RECORDS, Layout, decimal_evidence, find_layout
+from ..numbers import decimal_evidence
+from ..table import Marks, Table
+from .layout import SAMPLE_RECORDS, Layout, find_layout
 from .text_files import open_text
 
 _SEPARATORS = ("\t", ";", "|", ",")
 _BLOCK_CHARACTERS = 8 << 20
+_FEW_CELLS = 3
 _LONGEST_CELL = 16 << 20
 
 
@@ -36,20 +37,29 @@ def read_delimited(path: Path, reading: Reading) -> Iterator[Table]:
         sample = _sample(head, separator, SAMPLE_RECORDS + (reading.header_row or 0))
         layout = find_layout([[], *sample[1:]] if declared else sample, reading, path)
         block = records.after(block, layout.header + 1)
+        marks = None
         while True:
             first_row = records.count + 1
             cells = records.columns(block, layout)
             columns = {name: cells[position] for position, name in layout.names.items()}
-            if reading.decimal is None:
-                reading = replace(reading, decimal=decimal_evidence(list(columns.values())))
             table = Table.of(columns, path, reading, first_row)
-            table.share_read = share_read()
-            if reading.decimal is None and separator != ",":
-                # Semicolons are the habit where 1.234 means thousands. Commas between fields settle both marks.
-                table.doubtful_marks = ".," if separator == ";" else ","
+            marks = marks if marks and marks.decimal else _marks(table, separator, block)
+            table.share_read, table.marks = share_read(), marks
             yield table
             if not (block := _next_block(text)):
                 return
+
+
+def _marks(table: Table, separator: str, block: str) -> Marks:
+    """Semicolons between fields are the habit where 1.250 means thousands, and commas where it does not."""
+    if separator == "," and '"' not in block:
+        return Marks(".")
+    points, commas = decimal_evidence(pl.concat([cells.head(100) for cells in table.columns.values()]))
+    if separator == ",":
+        return Marks(".") if commas < _FEW_CELLS else Marks(None, ",") if points else Marks(",", ".")
+    if max(points, commas) > 10 * min(points, commas):
+        return Marks("." if points > commas else ",")
+    return Marks(None, ".," if separator == ";" else ",")
 
 
 def _next_block(text: TextIO) -> str:

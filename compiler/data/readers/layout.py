@@ -4,9 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
-
-import polars as pl
 
 from ...diagnostics import failure
 from ...plan import Reading
@@ -16,10 +13,6 @@ from ..numbers import MISSING_MARKERS
 SAMPLE_RECORDS = 300
 _MOST_TITLE_ROWS = 30
 _NUMBER = re.compile(r"[+-]?\d[\d.,]*(e[+-]?\d+)?", re.IGNORECASE)
-_MARKED = (
-    r"^[^\d.,]{{0,3}}(\d*{mark}(\d{{1,2}}|\d{{4,}})|(0|\d{{4,}}){mark}\d{{3}}"
-    r"|\d{{1,3}}({other}\d{{3}})+{mark}\d+)([eE][+-]?\d+)?[^\d.,]{{0,3}}$"
-)
 
 Record = Sequence[str]
 
@@ -108,13 +101,3 @@ def _find_header(records: Sequence[Record]) -> int:
     if candidates and (is_words(records[candidates[0]]) or not words or words[0] > candidates[0]):
         return candidates[0]
     return words[0] if words else filled[0][0]
-
-
-def decimal_evidence(columns: Sequence[pl.Series]) -> Literal[".", ","] | None:
-    """The mark that more cells can only be read with, as 1,5 and 1.234,56 can. None if no cell decides."""
-    cells = pl.concat([column.head(5_000).alias("cell") for column in columns])
-    points, commas = (
-        int(cells.str.contains(_MARKED.format(mark=mark, other=other)).sum())
-        for mark, other in (("[.]", ","), (",", "[.]"))
-    )
-    return None if not points + commas else "." if points >= commas else ","

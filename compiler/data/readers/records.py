@@ -56,6 +56,8 @@ def table_of_records(records: Sequence[Any], file: object, reading: Reading, kno
             raise failure("bad-row", file, f"record {number} is not an object of named values")
     flat = [_flattened(record) for record in records]
     names = dict.fromkeys([*known, *(name for record in flat for name in record)])
+    parents = {name.rpartition(".")[0] for name in names}
+    names = {name: None for name in names if name not in parents or any(it.get(name) is not None for it in flat)}
     return Table.of({name: series_of([record.get(name) for record in flat]) for name in names}, file, reading)
 
 

@@ -11,8 +11,13 @@ from ..table import Table, stack
 
 _FEWEST_ROWS = 20
 _TOTAL = re.compile(
-    r"(grand |sub)?(totals?|sum|summe|gesamt|totale|totaal|suma|итого|всего|합계|총계|合計|合计|总计)\W*", re.IGNORECASE
+    r"(grand ?|sub)?(totals?|sum|summe|gesamt|totale|totaal|suma|итого|всего|[합총] ?계|合 ?[計计]|总计)\W*",
+    re.IGNORECASE,
 )
+_SUMMARY = re.compile(rf"{_TOTAL.pattern}|(average|avg|mean|median|count|min|max|평 ?균|平均)\W*", re.IGNORECASE)
+_SUBTOTAL = ["Subtotal", "subtotal", "SUBTOTAL", "Sub-total", "Sub Total", "Zwischensumme", "소계", "小計", "小计"]
+_MOST_SUMMARY_ROWS = 4
+_HOLDS_TOTALS = "the row holds totals"
 
 
 def tidied(batches: Iterator[Table]) -> Iterator[Table]:
@@ -32,7 +37,7 @@ def _without(table: Table, rows: pl.Series, reason: str) -> Table:
     if not rows.any():
         return table
     kept = table.take((~rows).arg_true().to_numpy().astype(np.int64))
-    kept.skipped[reason] = int(rows.sum())
+    kept.skipped[reason] = kept.skipped.get(reason, 0) + int(rows.sum())
     return kept
 
 
@@ -46,24 +51,31 @@ def _without_filler(table: Table) -> Table:
     for name, cells in table.columns.items():
         if repeated.any():
             repeated &= cells.eq_missing(name)
-    return _without(table, repeated, "the row repeats the header")
+    table = _without(table, repeated, "the row repeats the header")
+    subtotals = next(iter(table.columns.values())).is_in(_SUBTOTAL).fill_null(False)
+    return _without(table, subtotals, _HOLDS_TOTALS) if len(table.columns) > 1 else table
 
 
 def _without_totals(table: Table) -> Table:
-    last = pl.Series(np.arange(len(table)) == len(table) - 1)
-    return _without(table, last, "the row holds totals") if len(table) > 2 and _ends_in_totals(table) else table
+    """A totals row may have more summaries below it, such as an average."""
+    for end in range(len(table), max(2, len(table) - _MOST_SUMMARY_ROWS), -1):
+        if _ends_in_totals([cells.head(end) for cells in table.columns.values()], table):
+            return _without(table, pl.Series(np.arange(len(table)) >= end - 1), _HOLDS_TOTALS)
+        if not any(_SUMMARY.fullmatch((cells[end - 1] or "").strip()) for cells in table.columns.values()):
+            break
+    return table
 
 
-def _ends_in_totals(table: Table) -> bool:
+def _ends_in_totals(columns: list[pl.Series], table: Table) -> bool:
     """The last row says so and is unlike the others, or it has no words and every number in it is a sum."""
-    columns = list(table.columns.values())
+    decimal = table.reading.decimal or table.marks.decimal
     last = pl.Series([cells[-1] for cells in columns], dtype=pl.String).str.strip_chars()
-    values, words = parse_numbers(last, table.reading.decimal)
+    values, words = parse_numbers(last, decimal)
     labels = [(columns[at], last[at]) for at in words.arg_true()]
     if labels and not any(_TOTAL.fullmatch(text) and (cells.head(-1) != cells[-1]).all() for cells, text in labels):
         return False
     numbers = (
-        (parse_numbers(columns[at].head(-1), table.reading.decimal)[0].drop_nulls().to_numpy(), values[at])
+        (parse_numbers(columns[at].head(-1), decimal)[0].drop_nulls().to_numpy(), values[at])
         for at in values.is_not_null().arg_true()
     )
     if labels:

@@ -1,6 +1,6 @@
 """Writes the tables that the defaults of `mlp init` are measured on, and scores gradient boosting on them.
 
-Run it in the peers' environment: python tests/benchmarks/quality_tables.py DATA_FOLDER OUT_FOLDER
+Run it in the peers' environment: python tests/benchmarks/peers/quality_tables.py DATA_FOLDER OUT_FOLDER
 """
 
 import json

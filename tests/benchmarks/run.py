@@ -1,0 +1,51 @@
+"""Runs mlpspec and its peers side by side, and prints the tables of docs/performance.md.
+
+Run nothing else meanwhile. Use an environment that holds only mlpspec, since Keras imports what it finds.
+"""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import commands
+import front_end
+import training
+from workloads import NAMES
+
+SECTIONS = ("epochs", "processes", "commands", "editing")
+
+
+def show(rows):
+    for number, row in enumerate(rows):
+        print(f"| {' | '.join(row)} |" + f"\n|{'---|' * len(row)}" * (number == 0), flush=True)
+    print()
+
+
+def scratches():
+    while True:
+        with tempfile.TemporaryDirectory() as folder:
+            yield Path(folder)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder of public data sets")
+    parser.add_argument("peers", type=Path, help="the Python of an environment with peers/requirements.txt")
+    parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS)
+    parser.add_argument("--workloads", nargs="+", choices=NAMES, default=NAMES, metavar="NAME")
+    given = parser.parse_args()
+    data, peers, folders = given.data.absolute(), given.peers.absolute(), scratches()
+    if "epochs" in given.only:
+        show(training.steady_epochs(given.workloads, data, peers, folders))
+    if "processes" in given.only:
+        show(training.whole_processes(given.workloads, data, folders))
+        show(training.start_up(next(folders)))
+    if "commands" in given.only:
+        show(commands.commands(data, scratch := next(folders)))
+        show(commands.large_predictions(data, peers, scratch))
+    if "editing" in given.only:
+        show(front_end.while_writing(next(folders)))
+
+
+if __name__ == "__main__":
+    main()
