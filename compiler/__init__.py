@@ -12,11 +12,13 @@ if TYPE_CHECKING:
     from .resuming import resume
     from .runs import Evaluation, Run, load
     from .starter.propose import init
+    from .tuning import Search, tune
 
 _HOMES = {
     "api": ("CompiledPlan", "compile"),
     "runs": ("Evaluation", "Run", "load"),
     "starter.propose": ("init",),
+    "tuning": ("Search", "tune"),
     "resuming": ("resume",),
     "exchange.exports": ("export", "load_interface"),
     "exchange.importing": ("import_keras",),
@@ -27,6 +29,7 @@ __all__ = [
     "Evaluation",
     "MlpError",
     "Run",
+    "Search",
     "compile",
     "export",
     "import_keras",
@@ -34,6 +37,7 @@ __all__ = [
     "load",
     "load_interface",
     "resume",
+    "tune",
 ]
 
 

@@ -30,18 +30,26 @@ def compile(spec: PathLike, data: Any = None, set: Mapping[str, object] | None =
     `data` replaces the spec's source: a path, a mapping of columns, or a pandas, Polars or Arrow table.
     `set` replaces settings and `let` values, as in {"train.epochs": 3}.
     """
-    overrides = as_spec_text(set)
-    if isinstance(spec, str) and ("\n" in spec or ("{" in spec and "=" in spec)):
-        job = Job(Source("<spec>", spec.removeprefix("\ufeff")), Path.cwd(), overrides)
-    elif Path(spec).suffix.lower() == ".json":
-        plan = read_plan(read_bytes(Path(spec)), spec)
-        if not overrides and data is None:
-            return CompiledPlan(plan, None)
-        job = Job.of_plan(plan, overrides)
-    else:
-        job = Job.of_file(Path(spec), overrides)
-    compilation = compile_job(job.on(data))
+    if not set and data is None and _is_plan(spec):
+        return CompiledPlan(read_plan(read_bytes(Path(spec)), spec), None)
+    compilation = compile_job(job_of(spec, as_spec_text(set)).on(data))
     return CompiledPlan(compilation.checked_plan(), compilation)
+
+
+def job_of(spec: PathLike, overrides: Mapping[str, str]) -> Job:
+    if _is_text(spec):
+        return Job(Source("<spec>", str(spec).removeprefix("\ufeff")), Path.cwd(), overrides)
+    if _is_plan(spec):
+        return Job.of_plan(read_plan(read_bytes(Path(spec)), spec), overrides)
+    return Job.of_file(Path(spec), overrides)
+
+
+def _is_text(spec: PathLike) -> bool:
+    return isinstance(spec, str) and ("\n" in spec or ("{" in spec and "=" in spec))
+
+
+def _is_plan(spec: PathLike) -> bool:
+    return not _is_text(spec) and Path(spec).suffix.lower() == ".json"
 
 
 class CompiledPlan:
@@ -91,11 +99,17 @@ class CompiledPlan:
         with replacing(folder / "model.keras") as partial:
             self.keras_model().save(partial)
 
-    def run(self, out: PathLike | None = None, quiet: bool = False) -> "Run":
-        """Trains, evaluates and writes a run folder: `out`, or a new one under runs/."""
+    def run(
+        self, out: PathLike | None = None, quiet: bool = False, folds: int | None = None, ray: str | None = None
+    ) -> "Run":
+        """Trains, evaluates and writes a run folder: `out`, or a new one under runs/.
+
+        With `folds`, it cross-validates first, on this machine's cores or on the Ray cluster at that address.
+        """
         from .runner.material import Material
         from .runner.session import start
         from .runs import load
+        from .search.folds import Folds
         from .store.folder import RunFolder
         from .views.progress import terminal_progress
 
@@ -103,9 +117,15 @@ class CompiledPlan:
             plan, dataset = self.with_data(progress)
             progress.stage("encoding the data")
             material = Material.of(plan, dataset)
+            crossed = Folds(self._job(), folds) if folds else None
             folder = RunFolder.create(Path(out)) if out else RunFolder.create_under(Path("runs"), plan.name)
+            if crossed:
+                crossed.run(folder, ray, progress)
             start(material, folder, progress)
         return load(folder.path)
+
+    def _job(self) -> Job:
+        return self.compilation.job if self.compilation else Job.of_plan(self.plan, {})
 
     def with_data(self, progress: Progress) -> "tuple[Plan, Dataset]":
         """Loads what compiling did not need: a named set, or the data of a stored plan."""
@@ -114,8 +134,7 @@ class CompiledPlan:
             return self.compilation.ready_to_run()
         progress.stage(f"loading {Path(source or '').name}")
         if self.compilation or source is None:
-            job = self.compilation.job if self.compilation else Job.of_plan(self.plan, {})
-            return compile_job(job, Sources(download=True)).ready_to_run()
+            return compile_job(self._job(), Sources(download=True)).ready_to_run()
         from .data.dataset import prepare_for_plan
 
         return prepare_for_plan(self.plan, Sources(download=True).open(self.plan.data))

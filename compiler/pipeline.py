@@ -40,6 +40,7 @@ class Job:
     data: str | None = None
     table: Any = None
     """The rows, when `data` says that they came from Python."""
+    fold: tuple[int, int] | None = None
 
     @classmethod
     def of_file(cls, path: Path, overrides: Mapping[str, str] | None = None, data: str | None = None) -> "Job":
@@ -114,7 +115,7 @@ def _meet_data(
     try:
         source = sources.open(data, job.table)
         draft = draft_plan(program, data, source.columns, findings)
-        dataset = prepare(source, draft.request())
+        dataset = prepare(source, draft.request(job.fold))
     except MlpError as error:
         for found in error.diagnostics:
             findings.add(_at_its_setting(found, job, program, data))

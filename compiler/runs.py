@@ -76,6 +76,12 @@ class Run(StoredRun):
         reading = reading_with(self.plan.data.reading, as_spec_text(set))
         return NewRows(self.plan.model, self.fitted, data, reading, progress or Progress())
 
+    def report(self, out: PathLike | None = None) -> Path:
+        """Writes the HTML report again, by default in the run's folder."""
+        from .views.report import write_report
+
+        return write_report(self, None if out is None else Path(out))
+
     def __repr__(self) -> str:
         return Shown.of(describe_run(self))
 

@@ -7,7 +7,7 @@ from .plan import DataPlan
 from .plan.named_sets import IN_MEMORY, is_named_set
 
 if TYPE_CHECKING:
-    from .data.dataset import DataSource
+    from .data.source import DataSource
 
 
 class Sources:
@@ -17,8 +17,7 @@ class Sources:
         self.download = download
 
     def open(self, data: DataPlan, table: Any = None) -> "DataSource":
-        from .data.dataset import DataSource
-        from .data.readers import read_source
+        from .data.source import DataSource
         from .data.table import SourceTables
 
         assert data.source is not None
@@ -31,7 +30,7 @@ class Sources:
                 )
             return DataSource(SourceTables(table_in_memory(table, data.reading)))
         if not is_named_set(data.source):
-            return DataSource(read_source(data.source, data.reading))
+            return DataSource.of_files(data.source, data.reading)
         from .backend.named_sets import load_named_set
 
         return DataSource(load_named_set(data.source, data.reading))

@@ -7,6 +7,9 @@ from support import SPECS
 import mlpspec
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+if "PYTEST_XDIST_WORKER" in os.environ:
+    # The workers already fill the cores.
+    os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
 settings.register_profile(
     "seeded",
     derandomize=True,

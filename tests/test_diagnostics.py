@@ -3,6 +3,7 @@
 import re
 import shlex
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -61,7 +62,7 @@ def arrange(code, monkeypatch):
     return explanations()[code].example(False).spec.replace("…", "relu -> " * 50_000 + "relu")
 
 
-@pytest.mark.parametrize("code", sorted(explanations().keys() - {"keras-backend"}))
+@pytest.mark.parametrize("code", sorted(explanations().keys() - {"keras-backend", "missing-extra"}))
 def test_the_wrong_and_the_right_example(code, run_example, snapshot, monkeypatch):
     explained = explanations()[code]
     wrong = explained.example(right=False)
@@ -83,6 +84,12 @@ except mlpspec.MlpError as error:
     print(error)
 """
     assert python(code) == snapshot
+
+
+@pytest.mark.parametrize(("library", "options"), [("optuna", []), ("ray", ["--ray", "auto"])])
+def test_a_missing_extra(library, options, monkeypatch, snapshot):
+    monkeypatch.setitem(sys.modules, library, None)
+    assert mlp("tune", SPECS / "wide_deep.mlp", "--trials", 1, *options).stderr == snapshot
 
 
 def test_the_explained_codes_are_those_of_the_source():

@@ -87,7 +87,7 @@ def bind(
         key: train[key] for key in ("batch_size", "epochs", "shuffle", "seed", "patience", "members")
     }
     settings |= {"monitor": monitor, "monitor_best": best, "sample_weight": draft.roles.settings.get("sample_weight")}
-    data = replace(draft.data, rows=rows)
+    data = replace(draft.data, rows=rows, streamed=bool(facts and facts.streamed))
     if facts and data.test.kind == "source" and not rows.get("test"):
         data = replace(data, test=Split("none"))
     lines = {

@@ -30,7 +30,7 @@ class Draft:
         """True when the spec has none, not when a mistake hides it."""
         return self.data.source is None and self.program.whole and "source" not in self.program.data.failed
 
-    def request(self) -> Request:
+    def request(self, fold: tuple[int, int] | None = None) -> Request:
         targets = [
             Target(it.output.name, [column.name for column in it.targets], it.target_type, it.scale_target)
             for it in self.goals
@@ -38,7 +38,13 @@ class Draft:
         ]
         features = {declared.name: features for declared, features in self.features.items()}
         return Request(
-            self.data, features, targets, self.roles.settings.get("sample_weight"), self.program.train["seed"]
+            self.data,
+            features,
+            targets,
+            self.roles.settings.get("sample_weight"),
+            self.program.train["seed"],
+            fold,
+            fold is not None and self.program.train["patience"] is not None,
         )
 
 

@@ -5,7 +5,6 @@ XLA's own random numbers cost more than the rest of a small network's step, and 
 that XLA runs it once for four values, and once for all the layers of a width.
 """
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -28,7 +27,8 @@ def draw_masks(layers: Sequence[Any], rows: int, width: int) -> list[Tensor]:
     key = [tf.constant(word, tf.uint32) for word in _SEEDING_KEY]
     *key, high, highest = optimization_barrier(*_philox([seeds[:, :1], zero, seeds[:, 1:], zero], key))
     counter = tf.cast(tf.range(-(-rows * width // 4)), tf.uint32)
-    cuts = np.array([[math.ceil(np.float32(layer.rate) * 2**_FRACTION_BITS)] for layer in layers], np.int32)
+    rates = tf.stack([tf.cast(layer.rate, tf.float32) for layer in layers])
+    cuts = tf.cast(tf.math.ceil(rates * 2**_FRACTION_BITS), tf.int32)[:, None]
     kept = [
         tf.cast(tf.cast(word & np.uint32(2**_FRACTION_BITS - 1), tf.int32) >= cuts, tf.int32) * 256**place
         for place, word in enumerate(_philox([counter, zero, high, highest], key))

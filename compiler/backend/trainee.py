@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from ..plan.passes import Passes
 from .masks import draw_masks
-from .network import Network, Tensor, make_loss, make_optimizer, plainly
+from .network import Network, Tensor, densified, make_loss, make_optimizer, plainly
 from .products import product_by_rows, sparse_product
 
 
@@ -30,6 +30,7 @@ class Trainee(keras.Model):  # type: ignore[misc]
         # A plain object, because Keras would track a tensor that is set on the model itself.
         self._step = SimpleNamespace(loss=None)
         self._output_losses = tuple(make_loss(output) for output in plan.model.outputs)
+        self._dropouts = [it for it in self.plain.layers if isinstance(it, keras.layers.Dropout) and it.rate]
         self.built = True
         losses = self.for_each_member(list(self._output_losses))
         weights = self.for_each_member([output.weight for output in plan.model.outputs])
@@ -52,6 +53,8 @@ class Trainee(keras.Model):  # type: ignore[misc]
         masks = self._masks(inputs[0].shape[0]) if training and self._passes.xla else {}
 
         def apply(layer: Any, sources: list[Tensor]) -> Tensor:
+            if isinstance(layer, keras.layers.Dropout) and not training:
+                return densified(sources[0])
             if id(layer) in masks:
                 return tf.where(masks[id(layer)], sources[0] / (1 - layer.rate), 0.0)
             if isinstance(layer, keras.layers.Dense) and isinstance(sources[0], tf.SparseTensor):
@@ -64,9 +67,8 @@ class Trainee(keras.Model):  # type: ignore[misc]
 
     def _masks(self, rows: int) -> dict[int, Tensor]:
         by_width = defaultdict(list)
-        for layer in self.plain.layers:
-            if isinstance(layer, keras.layers.Dropout) and layer.rate:
-                by_width[layer.output.shape[1]].append(layer)
+        for layer in self._dropouts:
+            by_width[layer.output.shape[1]].append(layer)
         return {
             id(layer): mask
             for width, layers in by_width.items()

@@ -22,6 +22,9 @@ from .shell import (
     report,
 )
 
+FoldsOption = Annotated[int | None, typer.Option(min=2, max=100, metavar="K", help="Cross-validate over K folds.")]
+RayOption = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Spread the work over a running Ray cluster.")]
+
 
 @command("run")
 def run(
@@ -30,6 +33,8 @@ def run(
         Path | None, typer.Option(metavar="DIR", help="The run folder. The default is a new one under runs/.")
     ] = None,
     watch: Annotated[bool, typer.Option("--watch", help="Train again whenever the spec is saved.")] = False,
+    folds: FoldsOption = None,
+    ray: RayOption = None,
     strict: StrictOption = False,
     data: DataOption = None,
     set_: SetOption = None,
@@ -40,11 +45,13 @@ def run(
     from .. import api
 
     share_one_heap()
+    if (ray and not folds) or (watch and folds):
+        raise typer.BadParameter("--ray needs --folds, and --watch cannot take them")
     if watch:
         _watch(spec, out or Path("runs"), strict, data, overrides(set_), as_json, quiet)
     compiled = api.compile(spec, data, overrides(set_))
     heed(compiled.warnings, strict)
-    _show(compiled.run(out, quiet).path, as_json)
+    _show(compiled.run(out, quiet, folds, ray).path, as_json)
 
 
 @command("resume")
@@ -66,6 +73,53 @@ def resume(
     share_one_heap()
     changes = overrides(set_) | ({"train.epochs": str(epochs)} if epochs else {})
     _show(resuming.resume(folder, data, changes, quiet).path, as_json)
+
+
+@command("tune")
+def tune(
+    spec: Annotated[Path, typer.Argument(metavar="SPEC", show_default=False)],
+    trials: Annotated[int | None, typer.Option(min=1, metavar="N", help="Stop at this many trials in all.")] = None,
+    minutes: Annotated[
+        float | None, typer.Option(min=0.01, metavar="M", help="Stop searching after this long.")
+    ] = None,
+    no_prune: Annotated[bool, typer.Option("--no-prune", help="Train poor trials to the end too.")] = False,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A new folder, or that of a search to continue.")
+    ] = None,
+    folds: FoldsOption = None,
+    ray: RayOption = None,
+    strict: StrictOption = False,
+    data: DataOption = None,
+    set_: SetOption = None,
+    as_json: JsonOption = False,
+    quiet: QuietOption = False,
+) -> None:
+    """Search over a spec's tune block, and train the winner."""
+    from .. import api, tuning
+    from ..views.searches import describe_ranking
+    from ..views.text import Styled, show
+
+    if trials is None and minutes is None:
+        raise typer.BadParameter("pass --trials N or --minutes M")
+    heed(api.compile(spec, data, overrides(set_)).warnings, strict)
+    found = tuning.tune(
+        spec,
+        trials,
+        minutes,
+        folds=folds,
+        prune=not no_prune,
+        out=out,
+        data=data,
+        set=overrides(set_),
+        ray=ray,
+        quiet=quiet,
+    )
+    if as_json:
+        trials_found = {"trials": found.ranking.trials, "importance": found.ranking.importance}
+        print_json({"search": str(found.path), "spec": str(found.spec), **trials_found, **found.run.to_json()})
+    else:
+        _show(found.run.path, as_json)
+        show([*describe_ranking(found.ranking), [], [Styled(f"The winning spec is {found.spec}")]], sys.stdout)
 
 
 def _show(folder: Path, as_json: bool) -> None:

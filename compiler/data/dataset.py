@@ -1,25 +1,29 @@
 """Splits a source, fits the encoders on its training rows, and encodes each part."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
-import polars as pl
 from msgspec import Struct, structs
 
 from ..diagnostics import failure
+from ..machine import memory_bytes
 from ..plan import ModelPlan, Plan
-from ..plan.facts import DataFacts, Request
-from ..wording import plural, shorten
-from .cells import Cells, Rows, Spellings
-from .clues import Clues
+from ..plan.costs import FLOAT_BYTES
+from ..plan.facts import PARTS, DataFacts, Request
+from .cells import Rows, Spellings
 from .encoders.features import FittedFeature, encode_input, fit_input, index_count
+from .large import Sampling, Stream
 from .matrices import Array, Examples, Matrix
-from .profile import Profile
-from .readers import file_stamps, read_source
-from .splits import Strata, set_aside
-from .table import SourceTables, Table
-from .targets import TargetScale, count_labels, encode_target, has_targets
+from .parts import parts_in_other_files, split_source
+from .readers import file_stamps
+from .source import DataSource
+from .table import SourceTables
+from .targets import TargetScale, count_labels, encode_target
+
+_MEMORY_SHARE = 0.25
+_MOST_KEPT = 12
 
 
 class Fitted(Struct, frozen=True):
@@ -40,21 +44,11 @@ class Fitted(Struct, frozen=True):
         ]
         column = plan.train.sample_weight if weighted else None
         return Examples(
-            inputs, targets, _sample_weights(column, rows) if column and column in rows.cells.table.columns else None
+            inputs,
+            targets,
+            _sample_weights(column, rows) if column and column in rows.cells.table.columns else None,
+            rows.cells.table.row_numbers[rows.indices],
         )
-
-
-class DataSource:
-    """A source's tables, with each column read at most once."""
-
-    def __init__(self, tables: SourceTables) -> None:
-        self.cells = Cells(tables.rows)
-        self.columns = Profile(self.cells)
-        self.clues = Clues(self.cells, self.columns)
-        self.test = tables.test
-        self.prepared: tuple[object, Dataset] | None = None
-        if not len(tables.rows):
-            raise failure("no-rows", tables.rows.files[0], "the data has no rows")
 
 
 @dataclass(frozen=True)
@@ -63,23 +57,68 @@ class Dataset:
     """Only parts that have rows."""
     fitted: Fitted
     facts: DataFacts
+    stream: Stream | None = None
+    """For data that is larger than memory. `parts` are then a sample."""
 
 
-def prepare(source: DataSource, request: Request) -> Dataset:
-    """An editor asks again at every keystroke, mostly for the same thing, so the last answer is kept."""
+def prepare(source: DataSource, request: Request, streamed: bool | None = None) -> Dataset:
+    """An editor and a search ask again and again, mostly for the same thing, so the last answers are kept.
+
+    The rows are streamed if they would take over a quarter of the memory, unless `streamed` decides.
+    """
     others = [file_stamps(split.path) for split in (request.data.validation, request.data.test) if split.path]
-    if source.prepared is None or source.prepared[0] != (request, others):
-        left_out = Counter(source.cells.table.skipped)
-        source.prepared = (request, others), fit_parts(split_source(source, request, left_out), request, left_out)
-    return source.prepared[1]
+    for asked, answer in source.prepared:
+        if asked == (request, others):
+            return cast(Dataset, answer)
+    dataset = _streamed(source, request) if streamed else _in_memory(source, request)
+    if streamed is None and source.read_whole and _memory_needed(source, dataset) > memory_bytes() * _MEMORY_SHARE:
+        dataset = _streamed(source, request)
+    elif source.sampling and not streamed:
+        dataset = _in_memory(source.whole, request)
+    source.prepared = [((request, others), dataset), *source.prepared[: _MOST_KEPT - 1]]
+    return dataset
+
+
+def _in_memory(source: DataSource, request: Request) -> Dataset:
+    if source.sampling:
+        return _fit_on_sample(source, request, Counter())[0]
+    left_out = Counter(source.cells.table.skipped)
+    return fit_parts(split_source(source, request, left_out), request, left_out)
+
+
+def _memory_needed(source: DataSource, dataset: Dataset) -> float:
+    features = [feature for features in dataset.fitted.inputs.values() for feature in features]
+    encoded = source.rows * FLOAT_BYTES * sum(min(it.width, 250) if it.type == "text" else it.width for it in features)
+    return encoded + (source.sampling.size if source.sampling else source.cells.table.size)
+
+
+def _fit_on_sample(source: DataSource, request: Request, left_out: Counter[str]) -> tuple[Dataset, Stream]:
+    table, order = source.cells.table, request.data.order
+    sampling = source.sampling or Sampling(np.arange(len(table)), len(table), table.size)
+    stream = Stream(request, source.cells, sampling, bool(order and source.columns[order].type == "date"))
+    parts = stream.sample_parts() | parts_in_other_files(source, request, left_out)
+    if "train" not in parts:
+        raise failure("no-rows", table.files[0], "no row with a target is left for training")
+    return fit_parts(parts, request, left_out), stream
+
+
+def _streamed(source: DataSource, request: Request) -> Dataset:
+    left_out = Counter[str]()
+    sampled, stream = _fit_on_sample(source, request, left_out)
+    others = {part: rows for part, rows in sampled.parts.items() if rows.cells is not source.cells}
+    counts, labels = stream.count(others, left_out)
+    rows = {part: counts[part] for part in PARTS if counts[part]}
+    facts = replace(sampled.facts, rows=rows, labels=labels, streamed=True, left_out=dict(+left_out))
+    return replace(sampled, facts=facts, stream=stream)
 
 
 def prepare_for_plan(plan: Plan, source: DataSource) -> tuple[Plan, Dataset]:
     """A stored plan runs only on data that still gives the widths that it was compiled for."""
     request = Request.of(plan)
     needed = [*request.columns(), *filter(None, (plan.data.group, plan.data.order))]
+    source = source if plan.data.streamed else source.whole
     table = source.cells.table.needing(needed)
-    dataset = prepare(DataSource(SourceTables(table, source.test)), request)
+    dataset = prepare(DataSource(SourceTables(table, source.test), source.sampling), request, plan.data.streamed)
     for declared in plan.model.inputs:
         if (width := sum(dataset.facts.feature_widths[declared.name])) != declared.width or (
             dataset.facts.index_counts.get(declared.name) != declared.index_count
@@ -110,61 +149,6 @@ def fit_parts(parts: dict[str, Rows], request: Request, left_out: Counter[str]) 
     return Dataset(parts, Fitted(inputs, scales, train.cells.spellings), facts)
 
 
-def split_source(source: DataSource, request: Request, left_out: Counter[str]) -> dict[str, Rows]:
-    data, cells = request.data, source.cells
-
-    def labelled(rows: Rows) -> Rows:
-        present = has_targets(request.targets, rows)
-        left_out["the target is missing"] += int((~present).sum())
-        return rows[np.flatnonzero(present)]
-
-    remaining = labelled(cells.all_rows())
-    if data.order:
-        remaining = remaining[_sorted_by(data.order, remaining, source)]
-    strata = strata_of(cells, request)
-    parts: dict[str, Rows] = {}
-    for stream, (part, split) in enumerate((("test", data.test), ("validation", data.validation))):
-        table = (
-            source.test
-            if split.kind == "source"
-            else read_source(split.path, data.reading).rows
-            if split.path
-            else None
-        )
-        if table is not None:
-            left_out.update(table.skipped)
-            parts[part] = labelled(Cells(_matched(table, request, part), cells.spellings.copy()).all_rows())
-            if not len(parts[part]):
-                raise failure("test-without-target", table.files[0], f"no {part} row has a target", _PREDICT_HINT)
-            continue
-        kept, aside = set_aside(remaining.indices, split, strata, [request.seed, stream])
-        if len(remaining) and not len(kept):
-            groups = f", in whole groups of `{shorten(data.group)}`" if data.group else ""
-            message = f"`{part}` takes all {plural(len(remaining), 'row')}{groups}, and leaves none for training"
-            raise failure("no-rows", cells.table.files[0], message)
-        remaining, parts[part] = Rows(cells, kept), Rows(cells, aside)
-    if not len(remaining):
-        raise failure("no-rows", cells.table.files[0], "no row has a value for every target")
-    return {"train": remaining} | {part: parts[part] for part in ("validation", "test") if len(parts[part])}
-
-
-_PREDICT_HINT = "to get predictions for rows with no labels, train without this file, then use `mlp predict`"
-
-
-def strata_of(cells: Cells, request: Request) -> Strata:
-    labelled = [target.columns[0] for target in request.targets if target.type == "category"]
-    classes = _numbered(cells.typed(labelled[0], "category")) if labelled else None
-    return Strata(classes, _numbered(cells.typed(request.data.group, "category")) if request.data.group else None)
-
-
-def _matched(table: Table, request: Request, part: str) -> Table:
-    matched, missing = table.with_columns(request.columns())
-    if targets := [name for target in request.targets for name in target.columns if name in missing]:
-        message = f"the {part} file has no column `{shorten(targets[0])}`, so its rows cannot be scored"
-        raise failure("test-without-target", table.files[0], message, _PREDICT_HINT)
-    return matched.needing([name for name in missing if name != request.sample_weight])
-
-
 def _read_every_cell(rows: Rows, request: Request) -> None:
     """So that a bad cell in any part is found before training."""
     for features in request.features.values():
@@ -173,21 +157,6 @@ def _read_every_cell(rows: Rows, request: Request) -> None:
                 rows.cells.typed(column, feature.type)
     if request.sample_weight and request.sample_weight in rows.cells.table.columns:
         _sample_weights(request.sample_weight, rows)
-
-
-def _numbered(keys: pl.Series) -> Array:
-    """A number for each value. Each missing value is one of its own."""
-    numbers = keys.rank("dense").cast(pl.Int64).fill_null(-1).to_numpy()
-    return np.where(numbers < 0, -1 - np.arange(len(keys)), numbers)
-
-
-def _sorted_by(column: str, rows: Rows, source: DataSource) -> Array:
-    kind = source.columns[column].type
-    values = rows.typed(column, "category" if kind == "text" else kind)
-    if values.has_nulls():
-        row = int(rows.indices[values.is_null().arg_true()[0]])
-        raise rows.cells.table.cell_error("missing-order", row, column, "has no value, so `order` cannot place the row")
-    return np.argsort(values.rank("dense").to_numpy(), kind="stable")
 
 
 def _sample_weights(column: str, rows: Rows) -> Array:

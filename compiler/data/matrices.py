@@ -141,10 +141,11 @@ class Examples:
     inputs: list[Matrix]
     targets: list[Matrix]
     weights: Array | None = None
+    row_numbers: Array | None = None
 
     def __len__(self) -> int:
         return len(self.inputs[0])
 
     def __getitem__(self, rows: Selection) -> "Examples":
-        weights = None if self.weights is None else self.weights[rows]
-        return Examples([it[rows] for it in self.inputs], [it[rows] for it in self.targets], weights)
+        weights, numbers = (None if it is None else it[rows] for it in (self.weights, self.row_numbers))
+        return Examples([it[rows] for it in self.inputs], [it[rows] for it in self.targets], weights, numbers)

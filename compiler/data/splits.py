@@ -33,6 +33,21 @@ def set_aside(rows: Indices, split: Split, strata: Strata, seed: list[int]) -> t
     return rows[~chosen], rows[chosen]
 
 
+def fold_of(rows: Indices, fold: tuple[int, int], strata: Strata, seed: int, in_order: bool) -> tuple[Indices, Indices]:
+    """The rows to train on and those of the fold. In order, a fold trains only on the rows before it."""
+    index, count = fold
+    ranking = np.arange(len(rows)) if in_order else shuffled_evenly(rows, strata, np.random.default_rng([seed, 4]))
+    places = np.empty(len(rows), np.int64)
+    places[ranking] = np.arange(len(rows)) * (count + in_order) // len(rows) - in_order
+    if strata.groups is not None:
+        _, first_met, members = np.unique(strata.groups[rows][ranking], return_index=True, return_inverse=True)
+        places[ranking] = places[ranking][first_met][members]
+    elif strata.classes is not None and not in_order:
+        # Dealt in turn, class by class, each fold gets its share of each class to within one row.
+        places[ranking[np.argsort(strata.classes[rows][ranking], kind="stable")]] = np.arange(len(rows)) % count
+    return rows[places < index if in_order else places != index], rows[places == index]
+
+
 def shuffled_evenly(rows: Indices, strata: Strata, random: np.random.Generator) -> Indices:
     """Positions in `rows`, in a random order whose every beginning has each class's share.
 

@@ -53,6 +53,11 @@ class Table:
     def __len__(self) -> int:
         return len(self.row_numbers)
 
+    @property
+    def size(self) -> float:
+        """In memory. Each text cell has a 16-byte view besides its letters."""
+        return sum(it.estimated_size() + 16 * len(it) * (it.dtype == pl.String) for it in self.columns.values())
+
     def take(self, rows: Indices) -> "Table":
         files = None if self.file_numbers is None else self.file_numbers[rows]
         columns = {name: take(cells, rows) for name, cells in self.columns.items()}

@@ -114,6 +114,10 @@ def _write_program(source: StoredRun | CompiledPlan, script: Path, arrays: Path 
         write_text(script, keras_script(compiled.plan, {}, None))
         return
     plan, dataset = compiled.with_data(Progress())
+    if plan.data.streamed:
+        raise failure(
+            "out-of-memory", plan.spec.file, "this data is larger than memory, and `model.fit` needs it whole"
+        )
     examples = {part: dataset.fitted.encode(plan, rows) for part, rows in dataset.parts.items()}
     stored = write_arrays(plan, examples, arrays)
     write_text(script, keras_script(plan, dataset.fitted.targets, stored))

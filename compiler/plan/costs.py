@@ -69,12 +69,18 @@ def encoded_row_bytes(declared: InputPlan, columns: Mapping[str, ColumnFacts]) -
     return declared.width * (1 if kept else FLOAT_BYTES)
 
 
+def shard_row_bytes(plan: Plan) -> int:
+    inputs = sum(_SPARSE_ROW_BYTES if it.sparse else FLOAT_BYTES * it.width for it in plan.model.inputs)
+    return inputs + 12 + sum(8 * (1 if it.labels and it.task == "classes" else it.width) for it in plan.model.outputs)
+
+
 def folder_bytes(plan: Plan) -> int:
     """Two checkpoints while one replaces the other, both model files, and the predictions."""
     state = 1 + optimizer_slots(plan.train.optimizer)
     held_out = sum(rows for part, rows in plan.data.rows.items() if part != "train")
+    shards = sum(plan.data.rows.values()) * shard_row_bytes(plan) if plan.data.streamed else 0
     cells = held_out * sum(2 + (1 if it.reconstructs else it.width) for it in plan.model.outputs)
-    return FLOAT_BYTES * plan.model.parameters * (3 * state + 2) + 12 * cells + 200_000
+    return FLOAT_BYTES * plan.model.parameters * (3 * state + 2) + 12 * cells + shards + 200_000
 
 
 def training_bytes(plan: Plan) -> int:

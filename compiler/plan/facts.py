@@ -44,6 +44,7 @@ class DataFacts:
     feature_widths: dict[str, list[int]]
     index_counts: dict[str, int]
     labels: dict[str, list[LabelFacts]]
+    streamed: bool = False
     left_out: dict[str, int] = field(default_factory=dict)
     """Rows that take no part, by reason."""
 
@@ -81,6 +82,9 @@ class Request:
     targets: list[Target]
     sample_weight: str | None
     seed: int
+    fold: tuple[int, int] | None = None
+    """Which fold of how many. It becomes the test part."""
+    stops_early: bool = False
 
     def columns(self) -> list[str]:
         """Those that every part needs."""

@@ -31,7 +31,7 @@ class Passes:
     evaluation_rows: int
 
 
-def choose_passes(plan: Plan) -> Passes:
+def choose_passes(plan: Plan, reused: bool = False) -> Passes:
     model, batch = plan.model, min(plan.train.batch_size, plan.data.rows.get("train") or 1)
     rows_interact = any(
         it.layer.name == "batch_norm" or it.layer.arguments.get("activity_regularizer") for it in model.layers
@@ -43,7 +43,7 @@ def choose_passes(plan: Plan) -> Passes:
     slices = -(-steps // most)
     widest = max(max(layer.width for layer in model.layers) * plan.train.members * FLOAT_BYTES, row_bytes)
     values = plan.train.members * batch * sum(layer.width for layer in model.layers)
-    xla = suits_xla(plan) and _compiling_pays(plan, 3e-9 * (model.trainable_parameters + values))
+    xla = suits_xla(plan) and (reused or _compiling_pays(plan, 3e-9 * (model.trainable_parameters + values)))
     return Passes(
         xla=xla,
         xla_update=not suits_xla(plan) and _compiling_pays(plan, 1e-9 * model.trainable_parameters),
@@ -82,6 +82,7 @@ def describe_passes(plan: Plan, passes: Passes) -> list[str]:
     short = plan.data.rows["train"] % plan.train.batch_size and plan.steps_per_epoch > 1
     said = {
         f"one {'XLA-compiled' if passes.xla else 'graph'} loop{why}, {passes.slice_steps:,} steps to a call": True,
+        "rows are fed from shuffled shards on disk": plan.data.streamed,
         "the next call's rows are gathered meanwhile": True,
         "the optimizer's update is XLA-compiled": passes.xla_update,
         "the short last batch shares the loop": passes.pad_last_batch and short,

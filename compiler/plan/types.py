@@ -73,6 +73,7 @@ class DataPlan(Record, frozen=True):
     group: str | None
     order: str | None
     rows: dict[str, Whole]
+    streamed: bool = False
 
 
 class Feature(Record, frozen=True):

@@ -22,6 +22,7 @@ from ..store.review import Reviewer
 from ..store.writers import write_table
 from .material import Material
 from .signals import StopRequest
+from .slicing import Part
 from .training import Training, scored_batches
 
 CHECKPOINT_SECONDS = 3.0
@@ -30,15 +31,14 @@ _SPENT_RATE = 1e-4
 
 
 class Execution:
-    def __init__(self, material: Material, folder: RunFolder, progress: Progress) -> None:
+    def __init__(self, material: Material, parts: dict[str, Part], folder: RunFolder, progress: Progress) -> None:
         self._material, self._plan, self._folder, self._progress = material, material.plan, folder, progress
+        self._parts = parts
         self._checkpoint = folder.path / files.CHECKPOINT
         progress.stage("compiling the training loop")
         return_free_memory()
         self._engine = Engine(self._plan, material.fitted.targets)
-        self._training = Training(
-            self._engine, material.examples["train"], material.examples.get("validation"), progress
-        )
+        self._training = Training(self._engine, parts["train"], parts.get("validation"), progress)
         if self._checkpoint.exists():
             self._training.state, variables = read_checkpoint(
                 self._checkpoint, [it.shape for it in self._engine.variables()]
@@ -95,9 +95,9 @@ class Execution:
         with replacing(self._folder.path / files.ONNX_MODEL) as partial:
             export_onnx(self._engine.network.model, self._plan, partial)
         return_free_memory()
-        parts = self._material.parts
+        parts = self._parts
         last = list(parts)[-1]
-        reviewer = Reviewer(self._plan.model, self._material.means, last, parts[last])
+        reviewer = Reviewer(self._plan.model, self._material.means, last, self._material.parts[last], len(parts[last]))
         metrics = {
             part: self._score(part, reviewer if part == last else None) if part in parts else {} for part in PARTS
         }
@@ -107,15 +107,15 @@ class Execution:
         return self._training.state.best_epoch
 
     def _score(self, part: str, reviewer: Reviewer | None) -> dict[str, float]:
-        outputs, rows = self._plan.model.outputs, self._material.parts[part]
-        scores, numbers = Scores(outputs), rows.cells.table.row_numbers[rows.indices]
+        outputs = self._plan.model.outputs
+        scores = Scores(outputs)
 
         def frames() -> Iterator[pl.DataFrame]:
-            for start, truths, predictions in scored_batches(self._engine, self._material.examples[part], scores):
+            for numbers, truths, predictions in scored_batches(self._engine, self._parts[part], scores):
                 if reviewer:
-                    reviewer.add(start, truths, predictions)
-                if part != "train":
-                    yield scored_frame(outputs, numbers[start : start + len(truths[0])], truths, predictions)
+                    reviewer.add(truths, predictions)
+                if part != "train" and numbers is not None:
+                    yield scored_frame(outputs, numbers, truths, predictions)
 
         if part == "train":
             list(frames())

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from msgspec import structs
 
 from ..diagnostics import failure
-from ..files import write_text
+from ..files import PARTIAL, write_text
 from ..plan.costs import folder_bytes
 from ..progress import Progress
 from ..store import folder as files
@@ -52,14 +52,15 @@ def _train(
     material: Material, folder: RunFolder, manifest: Manifest, progress: Progress, stop: StopRequest, epochs_before: int
 ) -> None:
     folder.need_space(folder_bytes(material.plan))
-    progress.stage("loading TensorFlow")
-    from .execute import Execution
+    with material.at_hand(folder.path / f"{PARTIAL}shards", progress) as parts:
+        progress.stage("loading TensorFlow")
+        from .execute import Execution
 
-    execution = Execution(material, folder, progress)
-    execution.refuse_idle_epochs(epochs_before)
-    folder.write(files.MANIFEST, structs.replace(manifest, finished=False))
-    folder.write(files.PLAN, material.plan)
-    execution.train(stop)
-    finished = structs.replace(manifest, finished=True, best_epoch=execution.finish())
+        execution = Execution(material, parts, folder, progress)
+        execution.refuse_idle_epochs(epochs_before)
+        folder.write(files.MANIFEST, structs.replace(manifest, finished=False))
+        folder.write(files.PLAN, material.plan)
+        execution.train(stop)
+        finished = structs.replace(manifest, finished=True, best_epoch=execution.finish())
     write_report(StoredRun(folder.path, finished))
     folder.write(files.MANIFEST, finished)

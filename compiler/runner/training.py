@@ -11,57 +11,49 @@ import numpy as np
 
 from ..backend.engine import Engine
 from ..backend.feeds import Call
-from ..data.matrices import Array, Examples
+from ..data.matrices import Array
 from ..diagnostics import MlpError, failure
-from ..plan import Plan
 from ..progress import Progress
 from ..scoring.scores import Scores
 from ..store.checkpoint import TrainingState
 from .ahead import one_ahead
+from .slicing import Part, epoch_random, slices_of
 
 _KEPT_VALIDATION_BYTES = 64 << 20
-
-
-def batch_order(plan: Plan, epoch: int, rows: int) -> Array:
-    """It depends on the seed and the epoch alone, so a resumed run meets the same batches."""
-    return (
-        np.random.default_rng([plan.train.seed, 2, epoch]).permutation(rows) if plan.train.shuffle else np.arange(rows)
-    )
 
 
 class _Batch(NamedTuple):
     """Rows that are ready for the engine."""
 
-    start: int
+    row_numbers: Array | None
     truths: list[Array]
     calls: list[Call]
 
 
-def _packed_for_scoring(engine: Engine, examples: Examples) -> Iterator[_Batch]:
-    for start in range(0, len(examples), engine.passes.evaluation_rows):
-        rows = examples[start : start + engine.passes.evaluation_rows]
-        yield _Batch(start, [target.dense() for target in rows.targets], [engine.pack_for_scoring(rows)])
+def _packed_for_scoring(engine: Engine, part: Part) -> Iterator[_Batch]:
+    for rows in slices_of(part, engine.passes.evaluation_rows):
+        yield _Batch(rows.row_numbers, [target.dense() for target in rows.targets], [engine.pack_for_scoring(rows)])
 
 
 def _scored(
     engine: Engine, batches: Iterable[_Batch], scores: Scores
-) -> Iterator[tuple[int, list[Array], list[Array]]]:
-    for start, truths, (call,) in batches:
+) -> Iterator[tuple[Array | None, list[Array], list[Array]]]:
+    for numbers, truths, (call,) in batches:
         outcome = engine.evaluate(call)
         scores.add_losses(outcome.loss_sums, len(truths[0]))
         scores.add(truths, outcome.predictions)
-        yield start, truths, outcome.predictions
+        yield numbers, truths, outcome.predictions
 
 
 def scored_batches(
-    engine: Engine, examples: Examples, scores: Scores
-) -> Iterator[tuple[int, list[Array], list[Array]]]:
-    """Evaluates the rows into `scores`, and yields each batch's first row, truths and predictions."""
+    engine: Engine, examples: Part, scores: Scores
+) -> Iterator[tuple[Array | None, list[Array], list[Array]]]:
+    """Evaluates the rows into `scores`, and yields each batch's row numbers, truths and predictions."""
     return _scored(engine, one_ahead(_packed_for_scoring(engine, examples)), scores)
 
 
 class Training:
-    def __init__(self, engine: Engine, train: Examples, validation: Examples | None, progress: Progress) -> None:
+    def __init__(self, engine: Engine, train: Part, validation: Part | None, progress: Progress) -> None:
         self.state = TrainingState()
         self._engine = engine
         self._plan = engine.plan
@@ -86,10 +78,10 @@ class Training:
     def _packed(self, first_epoch: int, rows_done: int) -> Iterator[_Batch]:
         size = self._engine.passes.slice_steps * self._engine.batch_size
         for epoch in range(first_epoch, self._plan.train.epochs + 1):
-            order = batch_order(self._plan, epoch, len(self._train))
-            for start in range(rows_done if epoch == first_epoch else 0, len(order), size):
-                rows = self._train[order[start : start + size]]
-                yield _Batch(start, [target.dense() for target in rows.targets], self._engine.pack_for_training(rows))
+            for rows in slices_of(
+                self._train, size, epoch_random(self._plan, epoch), rows_done * (epoch == first_epoch)
+            ):
+                yield _Batch(None, [target.dense() for target in rows.targets], self._engine.pack_for_training(rows))
 
     @cached_property
     def _kept_validation(self) -> list[_Batch]:
@@ -103,7 +95,7 @@ class Training:
                 return []
         return kept
 
-    def _validate(self, validation: Examples) -> dict[str, float]:
+    def _validate(self, validation: Part) -> dict[str, float]:
         scores = Scores(self._plan.model.outputs)
         batches = self._kept_validation or one_ahead(_packed_for_scoring(self._engine, validation))
         for _ in _scored(self._engine, batches, scores):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ..data.dataset import DataSource
+from ..data.source import DataSource
 from ..diagnostics import failure
 from ..plan import ColumnType, Task
 from ..plan.facts import ColumnFacts

@@ -36,12 +36,15 @@ def recipe_for(rows: int, numbers: int, wide: bool, has_text: bool, predicts_num
     """Labels are noisier targets than numbers, so they get more regularization and fewer epochs."""
     batch_size = 32 * 2 ** bisect_right([2_000, 8_000, 25_000, 200_000], rows)
     validation = 10 if rows < 100_000 else 5
-    bins = 0 if numbers > 100 else 8 * 2 ** bisect_right([4_000, 25_000], rows) if numbers <= 20 else 8
+    bins = 0 if numbers > 100 else 8 if numbers > 20 or rows < 4_000 else 32 if numbers <= 8 and rows >= 25_000 else 16
     epochs = min(60 if predicts_numbers else 40, max(4, _ROWS_SEEN // rows))
     if has_text:
         return Recipe(batch_size, validation, min(epochs, 6 if rows > 5_000 else 20), 0.002, 0.5, 0, bins, 3, 32, 1, 1)
     if wide:
         return Recipe(batch_size, validation, min(epochs, 20), 0.003, 0.1, 0, bins, width=256, members=1)
+    members = 4 if rows < 100_000 else 2
     if predicts_numbers:
-        return Recipe(batch_size, validation, epochs, 0.01, 0, 0.15 / rows if rows < 10_000 else 0, bins)
-    return Recipe(batch_size, validation, epochs, 0.005, 0.1, 0.7 / rows, bins)
+        return Recipe(
+            batch_size, validation, epochs, 0.01, 0, 0.15 / rows if rows < 10_000 else 0, bins, members=members
+        )
+    return Recipe(batch_size, validation, epochs, 0.005, 0.1, 0.7 / rows, bins, members=members)

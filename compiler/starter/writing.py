@@ -7,7 +7,7 @@ import msgspec
 
 from ..analysis.columns import spell_column
 from ..analysis.features import like_named_blocks, share_one_scale
-from ..data.dataset import DataSource
+from ..data.source import DataSource
 from ..plan import Reading
 from ..plan.facts import ColumnFacts
 from ..plan.names import ColumnFinder
@@ -22,7 +22,7 @@ _WIDE = 300
 
 
 def spec_text(path: str, source: DataSource, reading: Reading, roles: Roles, by_date: bool) -> str:
-    columns, rows = source.columns, len(source.cells.table)
+    columns, rows = source.columns, source.rows
     numbers = [columns[name] for name in roles.inputs.get("numbers", [])]
     wide = "vectors" in roles.inputs or len(numbers) > _WIDE
     recipe = recipe_for(rows, len(numbers), wide, "text" in roles.inputs, "numbers" in roles.targets.values())
@@ -32,12 +32,19 @@ def spec_text(path: str, source: DataSource, reading: Reading, roles: Roles, by_
         ),
         *_comment("Remove any column that is not yet known when you predict: it would flatter the scores."),
     ]
-    lets = [f"let width = {recipe.width}", f"let drop = {recipe.dropout}", f"let rate = {recipe.rate}"]
+    lets = [
+        f"let width = {recipe.width}",
+        f"let drop = {recipe.dropout}",
+        f"let rate = {recipe.rate}",
+        f"let decay = {recipe.weight_decay}",
+    ]
+    lets += [f"let penalty = {spell_value(recipe.l1, 1)}"] * bool(recipe.l1)
     inputs = _inputs(columns, roles, recipe, lets)
     blocks = {
         "data": _data(path, reading, roles, recipe, by_date),
         "model": _model(columns, roles, recipe, inputs),
         "train": _train(recipe),
+        "tune": _tune(recipe),
     }
     parts = [header, lets, *([f"{name} {{", *lines, "}"] for name, lines in blocks.items())]
     return "\n\n".join("\n".join(lines) for lines in parts) + "\n"
@@ -93,7 +100,7 @@ def _model(columns: Mapping[str, ColumnFacts], roles: Roles, recipe: Recipe, inp
     ]
     lines += [f"input {name} = {chain}" for name, chain in inputs.items()]
     joined = f"concat({', '.join(inputs)})" if len(inputs) > 1 else next(iter(inputs))
-    penalty = f", kernel_regularizer = l1({spell_value(recipe.l1, 1)})" if recipe.l1 else ""
+    penalty = ", kernel_regularizer = l1(penalty)" if recipe.l1 else ""
     stages = [f"dense(width, gelu{extra}) -> dropout(drop)" for extra in [penalty, *[""] * (recipe.depth - 1)]]
     lines += ["", *(_comment("The l1 penalty lets the first layer ignore inputs that do not help.") if penalty else [])]
     lines.append(f"hidden = {' -> '.join([joined, *stages])}")
@@ -137,9 +144,23 @@ def _inputs(columns: Mapping[str, ColumnFacts], roles: Roles, recipe: Recipe, le
     return inputs
 
 
+def _tune(recipe: Recipe) -> list[str]:
+    penalty = [f"penalty = log_uniform({spell_value(recipe.l1 / 10, 1)}, {spell_value(recipe.l1 * 10, 1)})"] * bool(
+        recipe.l1
+    )
+    return [
+        *_comment("Only `mlp tune` reads this block."),
+        f"width = choice({recipe.width // 2}, {recipe.width}, {recipe.width * 2})",
+        f"drop = uniform(0, {recipe.dropout * 1.4 + 0.1:.1g})",
+        f"rate = log_uniform({spell_value(recipe.rate / 5, 1)}, {spell_value(recipe.rate * 3, 1)})",
+        "decay = log_uniform(0.01, 1)",
+        *penalty,
+    ]
+
+
 def _train(recipe: Recipe) -> list[str]:
     return [
-        f"optimizer = adamw(cosine_decay(rate), weight_decay = {spell_value(recipe.weight_decay)}, beta_2 = 0.95)",
+        "optimizer = adamw(cosine_decay(rate), weight_decay = decay, beta_2 = 0.95)",
         f"batch_size = {recipe.batch_size}",
         f"epochs = {recipe.epochs}",
         *_comment("The run ends on the weights of its best epoch."),

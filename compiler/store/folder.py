@@ -27,6 +27,8 @@ BASELINE = "baseline.json"
 HISTORY = "history.json"
 METRICS = "metrics.json"
 REVIEW = "review.json"
+FOLDS = "folds.json"
+RANKING = "trials.json"
 CHECKPOINT = "checkpoint.npz"
 KERAS_MODEL = "model.keras"
 ONNX_MODEL = "model.onnx"
@@ -99,7 +101,7 @@ class RunFolder:
             raise file_error(self.path, "write", error) from error
         try:
             for leftover in self.path.glob(f"{PARTIAL}*"):
-                leftover.unlink()
+                shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
             yield
         finally:
             lock.release()
@@ -121,9 +123,13 @@ class RunFolder:
     def manifest(self) -> Manifest:
         if not (self.path / MANIFEST).is_file():
             cause = f"it has no {MANIFEST}" if self.path.exists() else "there is no such folder"
-            raise failure(
-                "bad-run", self.path, f"this is not a run: {cause}", "`mlp run` prints the folder that it writes"
+            inner = self.path / "run"
+            hint = (
+                f"its winner's run is {inner}"
+                if (inner / MANIFEST).exists()
+                else "`mlp run` prints the folder that it writes"
             )
+            raise failure("bad-run", self.path, f"this is not a run: {cause}", hint)
         parse_versioned(read_bytes(self.path / MANIFEST), self.path / MANIFEST, "run folder", FOLDER_VERSION)
         return self.read(MANIFEST, Manifest)
 

@@ -47,18 +47,21 @@ class Review(Struct, frozen=True):
 
 
 class Reviewer:
-    def __init__(self, model: ModelPlan, means: dict[str, list[float]], part: str, rows: Rows) -> None:
+    def __init__(self, model: ModelPlan, means: dict[str, list[float]], part: str, rows: Rows, total: int) -> None:
+        """`rows` may be only the first of the `total`. Mistakes are then picked among those."""
+        self._seen = 0
         self._model, self._part, self._rows = model, part, rows
         self._assessor = Assessor(model.outputs, means)
-        self._stride = -(-len(rows) // _MOST_POINTS)
+        self._stride = -(-total // _MOST_POINTS)
         self._points: dict[str, Points] = {}
         self._worst: list[list[tuple[float, int, Array, Array]]] = [[] for _ in model.outputs]
 
-    def add(self, first_row: int, truths: Sequence[Array], predictions: Sequence[Array]) -> None:
+    def add(self, truths: Sequence[Array], predictions: Sequence[Array]) -> None:
+        first_row, self._seen = self._seen, self._seen + len(truths[0])
         self._assessor.add(truths, predictions)
         sampled = slice(-first_row % self._stride, None, self._stride)
         for output, truth, predicted, worst in zip(self._model.outputs, truths, predictions, self._worst, strict=True):
-            errors = row_errors(output, truth, predicted)
+            errors = row_errors(output, truth, predicted)[: max(0, len(self._rows) - first_row)]
             chosen = (row for row in np.argsort(-errors, kind="stable")[:_MOST_MISTAKES] if errors[row] > 0)
             worst += [(errors[row], first_row + row, truth[row].copy(), predicted[row].copy()) for row in chosen]
             worst[:] = sorted(worst, key=lambda it: -it[0])[:_MOST_MISTAKES]

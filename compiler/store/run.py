@@ -21,6 +21,7 @@ from .interface import Interface
 from .mistakes import Scored, wrong_rows
 from .predictions import frame_of
 from .review import Review
+from .searches import CrossValidation, Ranking
 from .writers import write_table
 
 if TYPE_CHECKING:
@@ -56,6 +57,15 @@ class StoredRun:
     def review(self) -> Review:
         return self.folder.read(folder.REVIEW, Review)
 
+    @property
+    def folds(self) -> CrossValidation | None:
+        return self.folder.read(folder.FOLDS, CrossValidation) if (self.path / folder.FOLDS).exists() else None
+
+    @property
+    def ranking(self) -> Ranking | None:
+        """The trials of the search that this run won."""
+        return self.folder.read(folder.RANKING, Ranking) if (self.path / folder.RANKING).exists() else None
+
     @cached_property
     def fitted(self) -> Fitted:
         return self.folder.read(folder.ENCODERS, Fitted)
@@ -71,7 +81,8 @@ class StoredRun:
         return pl.read_csv(self.path / folder.predictions_file(part), infer_schema=False, n_rows=rows, glob=False)
 
     def to_json(self) -> dict[str, object]:
-        return {"run": str(self.path), "history": self.history, "metrics": self.metrics}
+        folds = {"folds": self.folds} if self.folds else {}
+        return {"run": str(self.path), "history": self.history, "metrics": self.metrics, **folds}
 
     def predictions(self, new: NewRows, keep: Sequence[str]) -> Iterator[pl.DataFrame]:
         """One row for each row given, in order: the kept columns, then each output's."""

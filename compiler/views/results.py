@@ -8,6 +8,7 @@ from ..store.folder import REPORT
 from ..store.run import StoredRun
 from ..wording import duration, figure, plural, shorten
 from .advice import advice
+from .searches import describe_folds
 from .sparklines import training_curves
 from .text import Line, Styled, heading, paragraph, table
 
@@ -22,6 +23,7 @@ def describe_run(run: StoredRun) -> list[Line]:
     if len(run.history) > 1:
         lines += [*heading("Curves", "from the first epoch to the last"), *training_curves(run)]
     lines += [*heading("Results", kept), *_metrics(run)]
+    lines += describe_folds(run.folds) if run.folds else []
     if part := next((part for part in ("test", "validation") if run.metrics[part]), None):
         lines += heading("Predictions", f"the first {part} rows") + _predictions(
             run, run.stored_predictions(part, _SAMPLE_ROWS)

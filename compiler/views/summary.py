@@ -42,6 +42,10 @@ def _data(plan: Plan, dataset: "Dataset | None") -> list[Line]:
         rows.append([part, count, _describe_split(split, plan, stratified) if count != "none" else ""])
     for reason, left_out in dataset.facts.left_out.items() if dataset else ():
         rows.append(["left out", plural(left_out, "row"), reason])
+    if data.streamed:
+        rows.append(
+            ["streamed", "", "too large for memory: the encoders are fitted to a random sample of the training rows"]
+        )
     note = " (from keras.datasets, loaded when it runs)" if is_named_set(data.source) else ""
     return heading("Data", shown_path(data.source) + note) + table(rows, right=[1])
 

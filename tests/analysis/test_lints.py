@@ -172,7 +172,7 @@ def test_a_comment_allows_one_warning_for_one_statement():
 
 def test_a_data_set_that_cannot_fit_is_refused_with_the_estimate():
     rows = 300_000
-    data = parquet(word=(np.arange(rows) // 2).astype(str), y=np.arange(rows) % 7 / 2)
+    np.savez(data := "words.npz", word=(np.arange(rows) // 2).astype(str), y=np.arange(rows) % 7 / 2)
     found = compiled(
         on("word -> one_hot(max_tokens = 1000000)", "y = x -> dense(1)", "validation = none"), data
     ).diagnostics

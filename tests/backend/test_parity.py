@@ -13,7 +13,8 @@ from mlpspec import catalogue
 from mlpspec.backend.engine import Engine
 from mlpspec.plan.passes import choose_passes, suits_xla
 from mlpspec.progress import Progress
-from mlpspec.runner.training import Training, batch_order
+from mlpspec.runner.slicing import epoch_random
+from mlpspec.runner.training import Training
 
 ROWS, HELD_OUT, BATCH, EPOCHS = 75, 20, 16, 2
 random = np.random.default_rng(0)
@@ -54,7 +55,7 @@ def assert_parity(engine, training, oracle, x, y, names=None, sample_weight=None
     training.run()
     held_out = rows((x, y) if sample_weight is None else (x, y, sample_weight), slice(ROWS, None))
     for epoch, record in enumerate(training.state.history, 1):
-        inputs, targets, weights = rows((x, y, sample_weight), batch_order(engine.plan, epoch, ROWS))
+        inputs, targets, weights = rows((x, y, sample_weight), epoch_random(engine.plan, epoch).permutation(ROWS))
         history = oracle.fit(
             inputs,
             targets,

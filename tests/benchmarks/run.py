@@ -9,10 +9,11 @@ from pathlib import Path
 
 import commands
 import front_end
+import searching
 import training
 from workloads import NAMES
 
-SECTIONS = ("epochs", "processes", "commands", "editing")
+SECTIONS = ("epochs", "processes", "commands", "editing", "search", "streaming")
 
 
 def show(rows):
@@ -45,6 +46,10 @@ def main():
         show(commands.large_predictions(data, peers, scratch))
     if "editing" in given.only:
         show(front_end.while_writing(next(folders)))
+    if "search" in given.only:
+        show(searching.searches(data, peers, folders))
+    if "streaming" in given.only:
+        show(searching.streaming(next(folders)))
 
 
 if __name__ == "__main__":

@@ -37,7 +37,6 @@ train { batch_size = 128 }"""
 OTHERS = {
     "table": (TABLE.format(PLAIN, 32), 20_000),
     "table, batch 8": (TABLE.format(PLAIN, 8), 10_000),
-    "million rows, batch 512": (TABLE.format(PLAIN, 512), 1_000_000),
     "million rows, batch 4096": (TABLE.format(PLAIN, 4096), 1_000_000),
     "batch norm and dropout": (
         TABLE.format("repeat(2, dense(128) -> batch_norm -> relu -> dropout(0.2))", 128),

@@ -30,6 +30,7 @@ def test_a_save_restarts_training_and_a_mistake_keeps_watching():
             wait_for("Watching")
         finally:
             process.send_signal(signal.SIGINT)
+            process.communicate(timeout=60)
     assert process.returncode == 130
     (folder,) = Path("runs").iterdir()
     assert len(json.loads((folder / "history.json").read_text())) == 3

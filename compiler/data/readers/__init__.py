@@ -1,6 +1,6 @@
 """Files to tables, whole or a batch at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -32,14 +32,14 @@ def read_source(source: str, reading: Reading) -> SourceTables:
     tables, held = [], 0.0
     for table in read_batches(source, reading):
         tables.append(table)
-        held += sum(cells.estimated_size() for cells in table.columns.values())
+        held += table.size
         refuse_if_too_large(held / max(table.share_read, 1e-9), source)
     return SourceTables(stack(tables))
 
 
-def read_batches(source: str, reading: Reading) -> Iterator[Table]:
-    """At least one table. Of a source with a test part of its own, that part."""
-    if Path(source).is_dir() or Path(source).suffix.lower() == ".npz":
+def read_batches(source: str, reading: Reading, wanted: Sequence[str] | None = None) -> Iterator[Table]:
+    """At least one table. Of a source with a test part of its own, that part. It may have more than is `wanted`."""
+    if not comes_in_batches(source):
         tables = read_source(source, reading)
         yield tables.rows if tables.test is None else tables.test
         return
@@ -47,12 +47,21 @@ def read_batches(source: str, reading: Reading) -> Iterator[Table]:
     names: list[str] = []
     for done, path in enumerate(paths):
         try:
-            for table in _read_file(path, reading):
+            for table in _read_file(path, reading, wanted):
                 names = names or list(table.columns)
                 table.share_read = (done + table.share_read) / len(paths)
                 yield _like_the_first(table, names, paths[0]) if done else table
         except OSError as error:
             raise file_error(path, "read", error) from error
+
+
+def comes_in_batches(source: str | None) -> bool:
+    return (
+        source is not None
+        and not Path(source).is_dir()
+        and Path(source).suffix.lower() != ".npz"
+        and "\0" not in source
+    )
 
 
 def source_files(source: str) -> list[Path]:
@@ -80,12 +89,12 @@ def file_stamps(source: str) -> list[tuple[str, int, int]]:
         return []
 
 
-def _read_file(path: Path, reading: Reading) -> Iterator[Table]:
+def _read_file(path: Path, reading: Reading, wanted: Sequence[str] | None) -> Iterator[Table]:
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if suffix in _DELIMITED or not suffix:
         return tidied(read_delimited(path, reading))
     if suffix in (".parquet", ".pq"):
-        return read_parquet(path, reading)
+        return read_parquet(path, reading, wanted)
     if suffix in (".json", ".jsonl", ".ndjson"):
         return (read_json if suffix == ".json" else read_json_lines)(path, reading)
     if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):

@@ -1,21 +1,25 @@
 """The reader for Parquet files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import polars as pl
 
 from ...diagnostics import failure
 from ...plan import Reading
+from ...plan.names import ColumnFinder
 from ..table import Table
 
 _BATCH_CELLS = 4_000_000
 _FIRST_ROWS = 30_000
 
 
-def read_parquet(path: Path, reading: Reading) -> Iterator[Table]:
+def read_parquet(path: Path, reading: Reading, wanted: Sequence[str] | None) -> Iterator[Table]:
     try:
         scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+        names = scan.collect_schema().names()
+        if wanted and None not in (found := set(map(ColumnFinder(names).find, wanted))):
+            scan = scan.select(pl.nth([index for index, name in enumerate(names) if name in found]))
         total, start, size = scan.select(pl.len()).collect().item(), 0, _FIRST_ROWS
         while start < max(1, total):
             frame = scan.slice(start, size).collect()

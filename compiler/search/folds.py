@@ -1,0 +1,67 @@
+"""Cross-validation."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from ..diagnostics import failure
+from ..pipeline import Job
+from ..progress import Progress
+from ..store import folder as files
+from ..store.folder import RunFolder
+from ..store.predictions import frame_of, scored_frame
+from ..store.searches import CrossValidation
+from ..store.writers import write_table
+from .pools import open_pool, result_of
+from .preparing import Prepared, Preparer
+from .task import Result
+
+
+class Folds:
+    """Making one checks every fold, before anything is written."""
+
+    def __init__(self, job: Job, count: int) -> None:
+        self._folds = Preparer(count).prepare(job)
+
+    def run(self, folder: RunFolder, ray_address: str | None, progress: Progress) -> None:
+        progress.stage("starting the workers")
+        results = []
+        with open_pool(ray_address) as pool:
+            futures = [pool.submit(replace(fold.task, wants_predictions=True), fold.rows) for fold in self._folds]
+            for number, future in enumerate(futures, 1):
+                results.append(result_of(future))
+                if results[-1].state != "complete":
+                    spec = self._folds[0].task.plan.spec
+                    message = f"the loss stopped being a number in fold {number}"
+                    raise failure(
+                        "diverged",
+                        spec.file,
+                        message,
+                        "try a tenth of the learning rate",
+                        line=spec.lines.get("train.optimizer", 0),
+                    )
+                progress.advance(f"fold {number}/{len(futures)}", number, len(futures))
+        scores = {name: [result.metrics[name] for result in results] for name in results[0].metrics}
+        mean, spread = (
+            {name: float(np.mean(it)) for name, it in scores.items()},
+            {name: float(np.std(it, ddof=1)) for name, it in scores.items()},
+        )
+        write_table(
+            [pl.concat(self._frames(results)).sort("row", maintain_order=True)],
+            folder.path / files.predictions_file("out_of_fold"),
+        )
+        folder.write(files.FOLDS, CrossValidation([{**it.metrics} for it in results], {**mean}, {**spread}))
+
+    def _frames(self, results: list[Result]) -> Iterator[pl.DataFrame]:
+        for number, (fold, result) in enumerate(zip(self._folds, results, strict=True), 1):
+            yield _frame(number, fold, result)
+
+
+def _frame(number: int, fold: Prepared, result: Result) -> pl.DataFrame:
+    predictions = [np.concatenate(each) for each in zip(*result.predictions, strict=True)]
+    truths = [target.dense() for target in fold.rows.parts["scored"].targets]
+    rows = fold.scored.cells.table.row_numbers[fold.scored.indices]
+    frame = scored_frame(fold.task.plan.model.outputs, rows, truths, predictions)
+    return frame_of([*frame.to_dict().items(), ("fold", pl.repeat(number, len(rows), eager=True))])

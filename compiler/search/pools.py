@@ -1,0 +1,148 @@
+"""Where tasks run: in a process for each core of this machine, or on a Ray cluster."""
+
+import logging
+import os
+import signal
+import threading
+from collections import OrderedDict
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+from uuid import uuid4
+
+from ..diagnostics import failure
+from ..wording import shorten
+from .task import MOST_PROGRAMS, Parts, Result, Task, run_task
+
+_MOST_HELD = 12
+_IDLE_SECONDS = 20
+_CALLS_PER_RAY_WORKER = 40
+_held: "OrderedDict[str, Parts]" = OrderedDict()
+
+
+@dataclass(eq=False)
+class Shipment:
+    """Rows that many tasks use. They travel to each worker once."""
+
+    parts: Parts
+    key: str = field(default_factory=lambda: uuid4().hex)
+    ray_reference: Any = None
+
+
+class Pool(Protocol):
+    workers: int
+
+    def submit(self, task: Task, rows: Shipment) -> "Future[Result]": ...
+    def close(self) -> None: ...
+
+
+@contextmanager
+def open_pool(ray_address: str | None) -> Iterator[Pool]:
+    pool = _LocalPool() if ray_address is None else _RayPool(ray_address)
+    try:
+        yield pool
+    finally:
+        pool.close()
+
+
+def _run_on_held(task: Task, key: str, parts: Parts | None) -> Result | None:
+    """None asks for the rows."""
+    if parts is not None:
+        _held[key] = parts
+    if key not in _held:
+        return None
+    _held.move_to_end(key)
+    if len(_held) > _MOST_HELD:
+        _held.popitem(last=False)
+    return run_task(task, _held[key])
+
+
+class _LocalPool:
+    """Each thread here looks after one worker process. A worker whose parent was killed ends once it is idle."""
+
+    def __init__(self) -> None:
+        import loky
+
+        self.workers: int = loky.cpu_count()
+        self._threads = ThreadPoolExecutor(self.workers)
+        self._processes: dict[int, Any] = {}
+        self._lock = threading.Lock()
+        self._closed = False
+
+    def submit(self, task: Task, rows: Shipment) -> "Future[Result]":
+        return self._threads.submit(self._run, task, rows)
+
+    def _process(self) -> Any:
+        import loky
+
+        with self._lock:
+            if self._closed:
+                raise RuntimeError("the pool is closed")
+            if threading.get_ident() not in self._processes:
+                deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
+                # loky would take the rows and programs that a worker keeps for a leak, and restart it.
+                env = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
+                self._processes[threading.get_ident()] = loky.ProcessPoolExecutor(
+                    1, timeout=_IDLE_SECONDS, env=env, **deaf
+                )
+            return self._processes[threading.get_ident()]
+
+    def _run(self, task: Task, rows: Shipment) -> Result:
+        process, result = self._process(), None
+        try:
+            result = process.submit(_run_on_held, task, rows.key, None).result()
+            result = result or process.submit(_run_on_held, task, rows.key, rows.parts).result()
+        finally:
+            if result is None or result.programs >= MOST_PROGRAMS:
+                self._processes.pop(threading.get_ident(), None)
+                process.shutdown(kill_workers=True)
+        assert isinstance(result, Result)
+        return result
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        for process in list(self._processes.values()):
+            process.shutdown(kill_workers=True)
+
+
+class _RayPool:
+    """Ray schedules the tasks, and runs one again elsewhere when its node dies."""
+
+    def __init__(self, address: str) -> None:
+        try:
+            import ray
+        except ImportError as error:
+            raise failure("missing-extra", "--ray", "this needs Ray", 'in the clone: pip install ".[ray]"') from error
+        os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+        self._ray, self._ours = ray, not ray.is_initialized()
+        try:
+            if self._ours:
+                ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+        except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
+            raise failure(
+                "worker-failed", address, f"no Ray cluster answers here: {shorten(str(error), 200)}"
+            ) from error
+        self.workers = max(1, int(ray.cluster_resources().get("CPU", 1)))
+        self._run = ray.remote(num_cpus=1, max_retries=5, max_calls=_CALLS_PER_RAY_WORKER)(run_task)
+
+    def submit(self, task: Task, rows: Shipment) -> "Future[Result]":
+        if rows.ray_reference is None:
+            rows.ray_reference = self._ray.put(rows.parts)
+        future: Future[Result] = self._run.remote(task, rows.ray_reference).future()
+        return future
+
+    def close(self) -> None:
+        if self._ours:
+            self._ray.shutdown()
+
+
+def result_of(future: "Future[Result]") -> Result:
+    try:
+        return future.result()
+    except Exception as error:  # Whatever ended the worker, such as the system's out-of-memory killer.
+        cause = shorten(str(error).strip().splitlines()[-1] if str(error).strip() else type(error).__name__, 200)
+        raise failure("worker-failed", "a worker", f"a worker could not finish its model: {cause}") from error

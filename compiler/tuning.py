@@ -1,0 +1,166 @@
+"""The Python API for searching over a spec's `tune` block."""
+
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from . import api
+from .analysis.program import Search as Space
+from .data.checksums import data_checksums
+from .diagnostics import Source, failure
+from .files import write_text
+from .pipeline import Compilation, compile_job
+from .plan.named_sets import IN_MEMORY
+from .resuming import resume
+from .runner.signals import stop_requests
+from .runs import PathLike, Run
+from .search.pools import open_pool
+from .search.preparing import Preparer
+from .store import folder as files
+from .store.folder import RunFolder
+from .store.searches import Ranking
+from .syntax import tree
+from .syntax.builder import as_spec_text, quote
+from .syntax.rewriting import with_values
+from .views.searches import describe_ranking, leaderboard
+from .views.text import Shown
+
+if TYPE_CHECKING:
+    from .search.study import Study
+
+_SETUP, _STUDY, _BEST, _RUN = "search.json", "study.db", "best.mlp", "run"
+
+
+class _Setup(msgspec.Struct, frozen=True):
+    """What must stay the same for a search to go on."""
+
+    format_version: int
+    spec: str
+    overrides: dict[str, str]
+    folds: int | None
+    checksums: list[str]
+
+
+@dataclass(frozen=True)
+class Search:
+    path: Path
+    ranking: Ranking
+    spec: Path
+    """The winning spec."""
+    run: Run
+
+    def __repr__(self) -> str:
+        return Shown.of(describe_ranking(self.ranking))
+
+
+def tune(
+    spec: PathLike,
+    trials: int | None = None,
+    minutes: float | None = None,
+    *,
+    folds: int | None = None,
+    prune: bool = True,
+    out: PathLike | None = None,
+    data: Any = None,
+    set: Mapping[str, object] | None = None,
+    ray: str | None = None,
+    quiet: bool = False,
+) -> Search:
+    """Searches until there are `trials` in all, or for `minutes`, and then trains the winner.
+
+    With the `out` folder of an earlier search of the same spec and data, it goes on from there.
+    """
+    if trials is None and minutes is None:
+        raise ValueError("pass trials or minutes")
+    if not find_spec("optuna"):
+        raise failure("missing-extra", "mlp tune", "this needs Optuna", 'in the clone: pip install ".[tune]"')
+    from .search.trials import Budget, TrialLoop
+
+    job, preparer = api.job_of(spec, as_spec_text(set)).on(data), Preparer(folds)
+    compilation = compile_job(job, preparer.sources)
+    plan, _ = compilation.ready_to_run()
+    if not _searches(compilation):
+        hint = "name a value with `let`, and give it a range: tune { width = choice(32, 64, 128) }"
+        raise failure(
+            "cannot-tune", job.source.name, "this spec has no tune block, so there is nothing to search", hint
+        )
+    checksums = data_checksums(plan.data, preparer.prepare(job)[0].rows.parts.values())
+    setup = _Setup(files.FOLDER_VERSION, job.source.text, dict(job.overrides), folds, [it for _, it in checksums])
+    folder = _study_folder(out, plan.name, setup)
+    again = f"stopped. To go on, run the same command with --out {folder.path}"
+    with folder.in_use(), stop_requests(again):
+        study, sign = _open_study(folder, compilation, folds)
+        if trials is None or len(study.trials) < trials:
+            with open_pool(ray) as pool, leaderboard(sys.stderr, quiet, trials, study.ranking) as on_trial:
+                TrialLoop(job, study, preparer, Budget(trials, minutes, prune), sign).run(pool, on_trial)
+        ranking = study.ranking(with_importance=True)
+        return Search(folder.path, ranking, folder.path / _BEST, _train_winner(folder, compilation, ranking, quiet))
+
+
+def _searches(compilation: Compilation) -> list[Space]:
+    """A name that --set fixes is not searched."""
+    return [it for it in compilation.draft.program.searches if it.name not in compilation.job.overrides]
+
+
+def _study_folder(out: PathLike | None, name: str, setup: _Setup) -> RunFolder:
+    if out and (Path(out) / _SETUP).exists():
+        folder = RunFolder(Path(out))
+        if folder.read(_SETUP, _Setup) != setup:
+            message = "this folder holds a search of another spec, or with other data, settings or folds"
+            raise failure("run-exists", out, message, "pass another --out, or none")
+        return folder
+    folder = RunFolder.create(Path(out)) if out else RunFolder.create_under(Path("runs"), f"{name}-tune")
+    write_text(folder.path / files.SPEC, setup.spec)
+    folder.write(_SETUP, setup)
+    return folder
+
+
+def _open_study(folder: RunFolder, compilation: Compilation, folds: int | None) -> "tuple[Study, int]":
+    from .search.study import Study
+
+    train = compilation.checked_plan().train
+    name, sign = train.monitor.removeprefix("val_"), 1 if train.monitor_best == "min" else -1
+    score = f"{name} over {folds} folds" if folds else f"val_{name}"
+    study = Study(folder.path / _STUDY, _searches(compilation), train.seed, score, sign)
+    study.begin_with({it.name.text: it.value.span for it in compilation.spec.items if isinstance(it, tree.Let)})
+    return study, sign
+
+
+def _train_winner(folder: RunFolder, compilation: Compilation, ranking: Ranking, quiet: bool) -> Run:
+    """Only here are the test rows scored."""
+    job, data, winner = compilation.job, compilation.checked_plan().data, ranking.trials[0]
+    if winner.state != "complete":
+        raise failure(
+            "cannot-tune",
+            job.source.name,
+            "no trial finished",
+            *{f"{it.state} {it.cause}".strip(): None for it in ranking.trials[:3]},
+        )
+    # The spec will lie in another folder, so its paths are written out in full.
+    paths = {"data.source": data.source, "data.validation": data.validation.path, "data.test": data.test.path}
+    values = {key: _as_written(compilation, key, text) for key, text in job.overrides.items()}
+    values |= winner.values | {key: quote(path) for key, path in paths.items() if path and path != IN_MEMORY}
+    text = with_values(Source(_BEST, job.source.text), values)
+    write_text(folder.path / _BEST, text)
+    run = folder.path / _RUN
+    if run.exists() and (not (run / files.MANIFEST).exists() or RunFolder(run).plan().spec.text != text):
+        run.rename(RunFolder.create_under(folder.path, "earlier").path / _RUN)
+    if not run.exists():
+        api.compile(folder.path / _BEST, job.table).run(run, quiet)
+    finished = resume(run, job.table, quiet=quiet)
+    finished.folder.write(files.RANKING, ranking)
+    finished.report()
+    return finished
+
+
+def _as_written(compilation: Compilation, key: str, text: str) -> str:
+    """`--set` takes a string without its quotes, and a spec does not."""
+    block, _, name = key.partition(".")
+    program = compilation.draft.program
+    value = {"data": program.data, "train": program.train}[block][name] if name else None
+    return quote(value) if isinstance(value, str) else text

@@ -1,0 +1,121 @@
+"""The sizes that make data "large" are shrunk here, so that small files take the streamed path."""
+
+from pathlib import Path
+
+import keras
+import numpy as np
+import polars as pl
+import pytest
+from support import mlp, write
+
+import mlpspec
+from mlpspec.data import dataset, large, shards
+from mlpspec.data.readers import parquet
+from mlpspec.plan import passes
+from mlpspec.runner import execute, slicing
+
+ROWS = 6_000
+SPEC = """data { source = "part*.parquet" test = 10% }
+model {
+  input x = [a, b, town, note] -> auto
+  output y = x -> dense(16, relu) -> dropout(0.1) -> dense(softmax)
+}
+train { batch_size = 50 epochs = 3 optimizer = adam(0.01) }"""
+
+
+@pytest.fixture
+def table():
+    random = np.random.default_rng(0)
+    a, b = random.normal(size=(2, ROWS))
+    label = np.where(np.arange(ROWS) == 17, "rare", np.where(a * b > 0, "same", "other"))
+    columns = {"batch": np.arange(ROWS) // 7, "a": a, "b": b, "town": random.choice(["p", "q"], ROWS), "y": label}
+    frame = pl.DataFrame(columns | {"note": [f"a plain w{it}" for it in random.integers(0, 900, ROWS)]}).sort("y")
+    for number in range(3):
+        frame[number * 2_000 :][:2_000].write_parquet(f"part{number}.parquet")
+    write("a.mlp", SPEC)
+    return frame
+
+
+@pytest.fixture
+def little_memory(monkeypatch):
+    for module, name, value in (
+        (large, "WHOLE_BYTES", 300_000),
+        (large, "SAMPLE_BYTES", 300_000),
+        (shards, "SHARD_BYTES", 900_000),
+        (parquet, "_FIRST_ROWS", 700),
+        (passes, "_SLICE_BYTES", 400_000),
+        (dataset, "memory_bytes", lambda: 1_000_000),
+    ):
+        monkeypatch.setattr(module, name, value)
+
+
+def weights(run):
+    return [it.tobytes() for it in keras.saving.load_model(run.path / "model.keras").get_weights()]
+
+
+def test_rows_sorted_by_label_train_as_well_as_in_memory(table, request):
+    held = mlpspec.compile("a.mlp").run()
+    request.getfixturevalue("little_memory")
+    compiled = mlpspec.compile("a.mlp")
+    assert "too large for memory" in compiled.summary()
+    assert len(compiled.dataset.parts["train"]) < ROWS / 2
+    run = compiled.run()
+    assert (held.plan.data.streamed, run.plan.data.streamed) == (False, True)
+    assert sum(run.plan.data.rows.values()) == ROWS
+    assert run.plan.model.outputs[0].classes == ["other", "rare", "same"]
+    assert run.metrics["test"]["accuracy"] == pytest.approx(held.metrics["test"]["accuracy"], abs=0.04)
+    stored = run.stored_predictions("test")
+    assert (stored["y"] == stored["y_actual"]).mean() == run.metrics["test"]["accuracy"] > 0.85
+    assert not [path for path in run.path.iterdir() if path.is_dir()]
+
+
+def test_each_epoch_has_every_row_once_in_a_new_order(table, little_memory):
+    from mlpspec.progress import Progress
+    from mlpspec.runner.material import Material
+
+    table.write_parquet("one.parquet")
+    compiled = mlpspec.compile("a.mlp", "one.parquet", {"data.group": "batch"})
+    with Material.of(compiled.plan, compiled.dataset).at_hand(Path("scratch"), Progress()) as parts:
+
+        def numbers(part, epoch=None):
+            random = epoch and slicing.epoch_random(compiled.plan, epoch)
+            return np.concatenate([it.row_numbers for it in slicing.slices_of(parts[part], 130, random)]) - 1
+
+        first, second, validation, test = (
+            numbers("train", 1),
+            numbers("train", 2),
+            numbers("validation"),
+            numbers("test"),
+        )
+    assert sorted(first) == sorted(second)
+    assert list(first) != list(second)
+    assert sorted([*first, *validation, *test]) == list(range(ROWS))
+    assert not set(table["batch"][first]) & set(table["batch"][test])
+    assert 0.3 < (table["y"][first[:200]] == "same").mean() < 0.7
+
+
+def test_it_resumes_exactly_from_the_middle_of_an_epoch(table, little_memory, monkeypatch):
+    whole = mlpspec.compile("a.mlp").run()
+    save, calls = execute.write_checkpoint, iter(range(100))
+
+    def stop_at_the_fourth(path, state, variables):
+        save(path, state, variables)
+        if next(calls) == 3:
+            assert state.rows_done
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        for name, value in (
+            ("write_checkpoint", stop_at_the_fourth),
+            ("CHECKPOINT_SECONDS", 0),
+            ("_CHECKPOINT_SHARE", 1e9),
+        ):
+            patch.setattr(execute, name, value)
+        assert mlp("run", "a.mlp", "--out", "stopped").exit_code == 130
+    assert weights(mlpspec.resume("stopped")) == weights(whole)
+
+
+def test_a_large_source_that_fits_is_read_whole(table, little_memory, monkeypatch):
+    monkeypatch.setattr(dataset, "memory_bytes", lambda: 10**12)
+    compiled = mlpspec.compile("a.mlp")
+    assert (compiled.plan.data.streamed, len(compiled.dataset.parts["train"])) == (False, 4_860)

@@ -1,0 +1,89 @@
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import SPECS, compiled, mlp, parquet
+
+from mlpspec.backend.engine import Engine
+from mlpspec.backend.shared import SharedEngine, program_key
+from mlpspec.data.splits import Strata, fold_of
+from mlpspec.diagnostics import Source
+from mlpspec.pipeline import Job
+from mlpspec.progress import Progress
+from mlpspec.runner.training import Training
+from mlpspec.search.preparing import Preparer
+
+
+@given(st.lists(st.integers(0, 3), min_size=12, max_size=60), st.integers(2, 5))
+def test_each_row_is_in_one_fold_and_each_fold_has_its_share_of_each_class(classes, count):
+    classes, rows = np.array(classes), np.arange(len(classes))
+    folds = [fold_of(rows, (index, count), Strata(classes, None), 0, False) for index in range(count)]
+    assert sorted(np.concatenate([held for _, held in folds])) == list(rows)
+    assert all(sorted([*train, *held]) == list(rows) for train, held in folds)
+    assert np.ptp([np.bincount(classes[held], minlength=4) for _, held in folds], axis=0).max() <= 1
+
+
+def test_groups_stay_whole_and_ordered_folds_look_only_back():
+    rows, groups = np.arange(60), np.random.default_rng(0).integers(0, 15, 60)
+    for index in range(3):
+        train, held = fold_of(rows, (index, 3), Strata(None, groups), 0, False)
+        assert not set(groups[train]) & set(groups[held])
+        train, held = fold_of(rows, (index, 3), Strata(None, None), 0, True)
+        assert (list(train), list(held)) == (
+            list(range(15 * index + 15)),
+            list(range(15 * index + 15, 15 * index + 30)),
+        )
+
+
+def test_encoders_are_fitted_inside_each_fold_and_test_rows_take_no_part(tmp_path):
+    x = np.random.default_rng(0).lognormal(size=50)
+    text = (
+        "data { test = last(10) } model { input x = x -> standardize output y = x -> dense(1) } train { patience = 1 }"
+    )
+    for fold in Preparer(4).prepare(Job(Source("a.mlp", text), tmp_path).on(parquet(x=x, y=x % 0.1))):
+        train, validation, scored = (
+            fold.rows.parts[part].row_numbers - 1 for part in ("train", "validation", "scored")
+        )
+        assert sorted([*train, *validation, *scored]) == list(range(40))
+        expected = (x[scored] - x[train].mean()) / x[train].std()
+        np.testing.assert_allclose(fold.rows.parts["scored"].inputs[0].dense()[:, 0], expected, rtol=1e-5)
+
+
+def test_the_command_gives_the_mean_the_spread_and_out_of_fold_predictions():
+    found = json.loads(
+        mlp("run", SPECS / "penguins.mlp", "--folds", 3, "--set", "train.epochs=5", "--out", "run", "--json").stdout
+    )
+    rows = pl.read_csv("run/out_of_fold_predictions.csv")
+    by_hand = rows.group_by("fold").agg((pl.col("species") == pl.col("species_actual")).mean()).sort("fold")["species"]
+    assert [it["accuracy"] for it in found["folds"]["scores"]] == pytest.approx(by_hand.to_list())
+    assert (found["folds"]["mean"]["accuracy"], found["folds"]["std"]["accuracy"]) == pytest.approx(
+        (by_hand.mean(), by_hand.std())
+    )
+    assert sorted([*rows["row"], *pl.read_csv("run/test_predictions.csv")["row"]]) == list(range(2, 346))
+
+
+def test_a_shared_program_trains_as_a_new_one_does():
+    text = """let rate = 0.01 let drop = 0.1 let decay = 0.1 let penalty = 0.01 let width = 4
+      model { input x output y = x -> dense(width, tanh, kernel_regularizer = l2(penalty))
+        -> dropout(drop) -> dense(1) }
+      train { optimizer = adamw(cosine_decay(rate), decay) epochs = 2 }"""
+    data = parquet(x=np.random.default_rng(0).normal(size=(100, 3)), y=np.arange(100.0))
+    changes = {"rate": "0.05", "drop": "0.4", "decay": "0.5", "penalty": "0.1", "train.epochs": "3", "train.seed": "1"}
+    first, second = compiled(text, data), compiled(text, data, **changes)
+    assert program_key(first.plan) == program_key(second.plan) != program_key(compiled(text, data, width="5").plan)
+
+    def trained(engine, result):
+        Training(
+            engine, result.dataset.fitted.encode(result.plan, result.dataset.parts["train"]), None, Progress()
+        ).run()
+        return np.concatenate([it.ravel() for it in engine.weights()])
+
+    shared = SharedEngine(first.plan, first.dataset.fitted.targets)
+    trained(shared, first)
+    shared.start_again(second.plan, second.dataset.fitted.targets)
+    np.testing.assert_allclose(
+        trained(shared, second), trained(Engine(second.plan, second.dataset.fitted.targets), second), atol=1e-5
+    )

@@ -1,0 +1,64 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import mlp, parquet, write
+
+import mlpspec
+
+SPEC = """# Kept in the winner.
+let rate = 0.01  # the step
+let share = 0.1
+
+data { source = "table.parquet" test = 20% validation = 25% }
+model { input x output y = x -> dense(8, relu) -> dropout(share) -> dense(1) }
+train { optimizer = sgd(rate) epochs = 9 }
+tune {
+  rate = log_uniform(1e-4, 100)
+  share = choice(0.1, 0.2, 0.3, 1.5)
+}
+"""
+
+
+@pytest.fixture(autouse=True)
+def spec():
+    x = np.random.default_rng(0).normal(size=(300, 4))
+    parquet(x=x, y=x[:, 0] * x[:, 1] + x[:, 2])
+    write("a.mlp", SPEC)
+
+
+def test_a_search_records_bad_trials_prunes_and_trains_the_winner():
+    found = mlpspec.tune("a.mlp", 30, out="search", set={"train.batch_size": 16})
+    best, *others = found.ranking.trials
+    assert sorted(it.number for it in found.ranking.trials) == list(range(1, 31))
+    assert {it.state for it in others} == {"complete", "pruned", "diverged", "invalid"}
+    assert best.score == min(it.score for it in found.ranking.trials if it.state == "complete")
+    assert next(it.values for it in found.ranking.trials if it.number == 1) == {"rate": "0.01", "share": "0.1"}
+    assert found.run.metrics["validation"]["loss"] == pytest.approx(best.score, rel=1e-3)
+    assert f"let rate = {best.values['rate']}  # the step" in found.spec.read_text()
+    assert mlpspec.compile(found.spec).plan.train == found.run.plan.train
+    assert found.run.plan.train.batch_size == 16
+    assert found.ranking.importance["rate"] > found.ranking.importance["share"]
+    assert "Which settings mattered" in (found.run.path / "report.html").read_text()
+
+
+def test_a_killed_search_keeps_its_trials_and_repeats_its_seed():
+    options = ["tune", "a.mlp", "--no-prune", "--out", "search"]
+    with subprocess.Popen(
+        [sys.executable, "-m", "mlpspec", *options, "--trials", "5000"], stderr=subprocess.PIPE, text=True
+    ) as process:
+        before = [line.split()[2:8] for line, _ in zip(process.stderr, range(6), strict=False)]
+        process.kill()
+    assert "another spec" in mlp(*options, "--trials", 9, "--set", "train.epochs=2").stderr
+    resumed = json.loads(mlp(*options, "--trials", 12, "--json").stdout)
+    trials = sorted(resumed["trials"], key=lambda it: it["number"])
+    assert [it["number"] for it in trials] == list(range(1, 13))
+    assert [["rate", "=", it["values"]["rate"], "share", "=", it["values"]["share"]] for it in trials[:6]] == before
+    assert "pruned" not in {it["state"] for it in trials}
+    assert Path(resumed["run"], "model.keras").exists()
+
+    again = sorted(mlpspec.tune("a.mlp", minutes=0.01, folds=2).ranking.trials, key=lambda it: it.number)
+    assert [it.values for it in again] == [it["values"] for it in trials[: len(again)]]
