@@ -14,7 +14,7 @@ from .plan import Plan
 from .plan.document import json_text, read_plan
 from .progress import Progress
 from .sources import Sources
-from .syntax.builder import as_spec_text
+from .syntax.strings import as_spec_text
 from .views.text import Shown
 
 if TYPE_CHECKING:

@@ -7,3 +7,5 @@ LAYERS = 4_000
 PARAMETERS = 500_000_000
 NUMBER_SIZE = 1e30
 NUMBER_LENGTH = 40
+
+TOO_MANY_LAYERS = f"a model may have at most {LAYERS:,} layers, once `repeat` and `let` are expanded"

@@ -19,7 +19,7 @@ from .runs import PathLike, Run
 from .sources import Sources
 from .store import folder as files
 from .store.folder import Checksum, RunFolder
-from .syntax.builder import as_spec_text
+from .syntax.strings import as_spec_text
 from .views.progress import terminal_progress
 
 _CHANGEABLE = ("train.epochs", "train.patience", "data.validation", "data.test")

@@ -9,7 +9,6 @@ from typing import Any
 
 import polars as pl
 
-from .analysis.data_settings import reading_with
 from .data.readers import source_files
 from .diagnostics import failure
 from .progress import Progress
@@ -17,7 +16,7 @@ from .scoring.assessment import Assessment
 from .store.inference import NewRows
 from .store.run import StoredRun
 from .store.writers import write_table
-from .syntax.builder import as_spec_text
+from .syntax.strings import as_spec_text
 from .views.evaluation import describe_assessment
 from .views.results import describe_run
 from .views.text import Shown
@@ -73,7 +72,11 @@ class Run(StoredRun):
         read = source_files(os.fspath(data)) if isinstance(data, str | os.PathLike) else []
         if out and Path(out).exists() and any(Path(out).samefile(path) for path in read):
             raise failure("cannot-write", out, "this is the data that is being read, and it would be lost")
-        reading = reading_with(self.plan.data.reading, as_spec_text(set))
+        reading = self.plan.data.reading
+        if set:
+            from .analysis.data_settings import reading_with
+
+            reading = reading_with(reading, as_spec_text(set))
         return NewRows(self.plan.model, self.fitted, data, reading, progress or Progress())
 
     def report(self, out: PathLike | None = None) -> Path:

@@ -25,8 +25,8 @@ from .store import folder as files
 from .store.folder import RunFolder
 from .store.searches import Ranking
 from .syntax import tree
-from .syntax.builder import as_spec_text, quote
 from .syntax.rewriting import with_values
+from .syntax.strings import as_spec_text, quote
 from .views.searches import describe_ranking, leaderboard
 from .views.text import Shown
 

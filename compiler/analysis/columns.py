@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from ..diagnostics import Findings, Fix, Label, Span
 from ..plan.facts import ColumnFacts
 from ..plan.names import ColumnFinder, column_key, natural_order
-from ..syntax.builder import quote
 from ..syntax.language import is_name
+from ..syntax.strings import quote
 from ..wording import listing, shorten
 from .program import ColumnRef, Input, Output, Program
 from .spelling import guess

@@ -247,6 +247,5 @@ class _GraphBuilder:
         """Steps count too, since a nest of empty repeats makes no layer and still takes time."""
         self._steps += 1
         if len(self.graph.nodes) > limits.LAYERS or self._steps > _MOST_STEPS:
-            message = f"a model may have at most {limits.LAYERS:,} layers, once `repeat` and `let` are expanded"
-            self._findings.error("too-many-layers", self._current, message)
+            self._findings.error("too-many-layers", self._current, limits.TOO_MANY_LAYERS)
             raise _TooManyLayers

@@ -5,8 +5,8 @@ from ..diagnostics import MlpError, Span
 from ..pipeline import Compilation
 from ..plan.names import ColumnFinder
 from ..syntax import tree
-from ..syntax.builder import unquote
 from ..syntax.language import Lexeme
+from ..syntax.strings import unquote
 from ..views.reference import describe_entry, describe_values
 from ..wording import listing, plural, shorten
 from .context import Context, context_at, word_at

@@ -4,6 +4,7 @@ import logging
 import os
 import signal
 import threading
+import time
 from collections import OrderedDict
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -47,6 +48,18 @@ def open_pool(ray_address: str | None) -> Iterator[Pool]:
         pool.close()
 
 
+def _start_worker(parent: int) -> None:
+    """Ctrl-C is the parent's to handle, and a parent that is killed takes its workers along."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def follow() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    threading.Thread(target=follow, daemon=True).start()
+
+
 def _run_on_held(task: Task, key: str, parts: Parts | None) -> Result | None:
     """None asks for the rows."""
     if parts is not None:
@@ -60,7 +73,7 @@ def _run_on_held(task: Task, key: str, parts: Parts | None) -> Result | None:
 
 
 class _LocalPool:
-    """Each thread here looks after one worker process. A worker whose parent was killed ends once it is idle."""
+    """Each thread here looks after one worker process."""
 
     def __init__(self) -> None:
         import loky
@@ -81,11 +94,10 @@ class _LocalPool:
             if self._closed:
                 raise RuntimeError("the pool is closed")
             if threading.get_ident() not in self._processes:
-                deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
                 # loky would take the rows and programs that a worker keeps for a leak, and restart it.
                 env = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
                 self._processes[threading.get_ident()] = loky.ProcessPoolExecutor(
-                    1, timeout=_IDLE_SECONDS, env=env, **deaf
+                    1, timeout=_IDLE_SECONDS, env=env, initializer=_start_worker, initargs=(os.getpid(),)
                 )
             return self._processes[threading.get_ident()]
 

@@ -11,8 +11,8 @@ from ..diagnostics import Diagnostic, MlpError, Source
 from ..pipeline import Job, compile_job
 from ..plan import DataPlan, Reading, Split
 from ..sources import SourceCache
-from ..syntax.builder import as_spec_text
 from ..syntax.formatter import format_spec
+from ..syntax.strings import as_spec_text
 from .roles import assign_roles
 from .writing import spec_text
 

@@ -11,7 +11,7 @@ from ..data.source import DataSource
 from ..plan import Reading
 from ..plan.facts import ColumnFacts
 from ..plan.names import ColumnFinder
-from ..syntax.builder import quote
+from ..syntax.strings import quote
 from ..views.constructs import spell_value
 from ..wording import listing, plural, shorten
 from .roles import Roles

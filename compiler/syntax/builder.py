@@ -1,39 +1,16 @@
 """Builds tree nodes from Lark's parse tree."""
 
 import builtins
-import re
 import unicodedata
-from collections.abc import Mapping
 from typing import Any
 
 from lark import Token, Transformer, v_args
 
 from ..diagnostics import Source, Span
 from . import tree
+from .strings import unquote
 
-_ESCAPES = {"t": "\t", "n": "\n", '"': '"', "\\": "\\"}
 Arguments = tuple[list[tree.Argument], Span]
-
-
-def unquote(literal: str) -> str:
-    """An unknown escape keeps its backslash, as a Windows path needs."""
-    return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[0]), literal[1:-1])
-
-
-def quote(text: str) -> str:
-    escaped = {value: "\\" + letter for letter, value in _ESCAPES.items()}
-    return '"' + "".join(escaped.get(letter, letter) for letter in text) + '"'
-
-
-def as_spec_text(values: Mapping[str, object] | None) -> dict[str, str]:
-    """Python values as `--set` would give them."""
-
-    def spelled(value: object) -> str:
-        if isinstance(value, builtins.list | tuple):
-            return f"[{', '.join(quote(item) if isinstance(item, str) else spelled(item) for item in value)}]"
-        return str(value).lower() if value is None or isinstance(value, bool) else str(value)
-
-    return {name: spelled(value) for name, value in (values or {}).items()}
 
 
 @v_args(inline=True)

@@ -25,12 +25,12 @@ class Lexeme(NamedTuple):
 
 
 @cache
-def lalr() -> Lark:
-    return Lark(grammar_file("mlp.lark"), parser="lalr", start=["spec", "let", "statement", "expression"])
+def lalr(start: str) -> Lark:
+    return Lark(grammar_file("mlp.lark"), parser="lalr", start=start)
 
 
 def _terminal(name: str) -> str:
-    return lalr().get_terminal(name).pattern.to_regexp()
+    return lalr("spec").get_terminal(name).pattern.to_regexp()
 
 
 @cache

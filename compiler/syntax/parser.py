@@ -1,10 +1,10 @@
 """Text to tree."""
 
-from itertools import islice
+from itertools import islice, pairwise
 
 from lark import UnexpectedInput
 
-from .. import limits
+from .. import catalogue, limits
 from ..diagnostics import Findings, Source, Span
 from . import tree
 from .builder import TreeBuilder
@@ -17,7 +17,7 @@ def parse(source: Source, findings: Findings) -> tree.Spec:
     if not _within_limits(source, findings):
         return tree.Spec(source, [], whole=False)
     try:
-        parsed = lalr().parse(source.text, start="spec")
+        parsed = lalr("spec").parse(source.text)
     except UnexpectedInput:
         return parse_around_errors(source, findings)
     spec: tree.Spec = TreeBuilder(source).transform(parsed)
@@ -30,7 +30,7 @@ def parse_value(source: Source, findings: Findings) -> tree.Expression:
     if not _within_limits(source, findings):
         return tree.Broken(everything)
     try:
-        value: tree.Expression = TreeBuilder(source).transform(lalr().parse(source.text, start="expression"))
+        value: tree.Expression = TreeBuilder(source).transform(lalr("expression").parse(source.text))
     except UnexpectedInput:
         return tree.String(everything, source.text)
     return value
@@ -44,6 +44,12 @@ def _within_limits(source: Source, findings: Findings) -> bool:
     words = list(islice(lexemes(source.text), limits.TOKENS + 1))
     if len(words) > limits.TOKENS:
         findings.error("spec-too-large", start, f"a spec may have at most {limits.TOKENS:,} names, numbers and marks")
+        return False
+    # Layers that are written out can be counted now, which spares parsing them all.
+    layers = catalogue.entries("layer").keys() - {"repeat"}
+    written = [word for before, word in pairwise(words) if before.text == "->" and word.text in layers]
+    for word in written[limits.LAYERS :][:1]:
+        findings.error("too-many-layers", Span(source, word.start, word.end), limits.TOO_MANY_LAYERS)
         return False
     depth = 0
     for word in words:

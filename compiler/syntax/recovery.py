@@ -7,10 +7,11 @@ from lark import UnexpectedInput
 
 from ..diagnostics import Findings, Fix, Source, Span
 from . import tree
-from .builder import TreeBuilder, unquote
+from .builder import TreeBuilder
 from .errors import explain_syntax_error
 from .language import CLOSERS, KEYWORDS, OPENERS, Lexeme, lalr, lexemes
 from .respelling import respell
+from .strings import unquote
 
 _MOST_ERRORS = 50
 
@@ -121,7 +122,7 @@ class _Recovery:
 
     def _parse(self, piece: list[Lexeme], start: str) -> tree.Let | tree.Statement | None:
         try:
-            parsed = lalr().parse(self._text[piece[0].start : piece[-1].end], start=start)
+            parsed = lalr(start).parse(self._text[piece[0].start : piece[-1].end])
         except UnexpectedInput as error:
             self._spec.whole = False
             self._spec.hidden.update(it.text for it, after in pairwise(piece) if after.text in ("=", "["))

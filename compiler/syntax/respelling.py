@@ -4,8 +4,8 @@ import re
 from typing import NamedTuple
 
 from ..diagnostics import Findings, Fix, Source, Span
-from .builder import quote
 from .language import Lexeme, lexemes
+from .strings import quote
 
 _MARKS = {":": "=", "=>": "->", "＝": "=", "（": "(", "）": ")", "，": ",", "−": "-", "×": "*"}
 

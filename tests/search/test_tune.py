@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 from support import mlp, parquet, write
 
@@ -51,6 +52,7 @@ def test_a_killed_search_keeps_its_trials_and_repeats_its_seed():
         [sys.executable, "-m", "mlpspec", *options, "--trials", "5000"], stderr=subprocess.PIPE, text=True
     ) as process:
         before = [line.split()[2:8] for line, _ in zip(process.stderr, range(6), strict=False)]
+        workers = psutil.Process(process.pid).children()
         process.kill()
     assert "another spec" in mlp(*options, "--trials", 9, "--set", "train.epochs=2").stderr
     resumed = json.loads(mlp(*options, "--trials", 12, "--json").stdout)
@@ -59,6 +61,8 @@ def test_a_killed_search_keeps_its_trials_and_repeats_its_seed():
     assert [["rate", "=", it["values"]["rate"], "share", "=", it["values"]["share"]] for it in trials[:6]] == before
     assert "pruned" not in {it["state"] for it in trials}
     assert Path(resumed["run"], "model.keras").exists()
+    assert workers
+    assert not [it for it in workers if it.is_running() and it.status() != psutil.STATUS_ZOMBIE]
 
     again = sorted(mlpspec.tune("a.mlp", minutes=0.01, folds=2).ranking.trials, key=lambda it: it.number)
     assert [it.values for it in again] == [it["values"] for it in trials[: len(again)]]
