@@ -1,8 +1,6 @@
-"""`mlp init`, `mlp run` and `mlp evaluate` on each table that peers/quality_tables.py wrote, beside gradient boosting.
+"""The spec of `mlp init`, run or tuned, on each table that peers/quality_tables.py wrote, beside gradient boosting."""
 
-python tests/benchmarks/quality.py TABLES_FOLDER
-"""
-
+import argparse
 import json
 import statistics
 import subprocess
@@ -17,17 +15,20 @@ def mlp(*arguments):
     return subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
 
 
-def main(folder):
-    print(
-        "| Table | Rows | Error | mlpspec | Gradient boosting | Ratio | `mlp run`, s |\n|---|---|---|---|---|---|---|"
-    )
-    ratios = []
-    for name, table in json.loads((folder / "tables.json").read_text()).items():
+def main(folder, only, minutes):
+    print("| Table | Rows | Error | mlpspec | Gradient boosting | Ratio | Seconds |\n|---|---|---|---|---|---|---|")
+    ratios, tables = [], json.loads((folder / "tables.json").read_text())
+    for name in only or tables:
+        table = tables[name]
         with tempfile.TemporaryDirectory() as scratch:
             spec, run = Path(scratch) / "spec.mlp", Path(scratch) / "run"
             mlp("init", folder / f"{name}.train.csv", "--target", table["target"], "--out", spec)
             began = time.perf_counter()
-            mlp("run", spec, "--out", run)
+            if minutes:
+                mlp("tune", spec, "--minutes", minutes, "--out", run.parent / "search")
+                run = run.parent / "search/run"
+            else:
+                mlp("run", spec, "--out", run)
             seconds = time.perf_counter() - began
             rows = sum(json.loads((run / "plan.json").read_text())["data"]["rows"].values())
             metrics = json.loads(mlp("evaluate", run, folder / f"{name}.test.csv", "--json"))["metrics"]
@@ -39,4 +40,9 @@ def main(folder):
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).absolute())
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", type=Path)
+    parser.add_argument("--only", nargs="+", metavar="TABLE")
+    parser.add_argument("--minutes", type=float, help="search for this long, in place of one run")
+    given = parser.parse_args()
+    main(given.tables.absolute(), given.only, given.minutes)
