@@ -34,6 +34,7 @@ StrictOption = Annotated[bool, typer.Option("--strict", help="Fail on warnings t
 NewSpecOption = Annotated[
     Path | None, typer.Option("--out", metavar="FILE", help="Write a new file, in place of printing.")
 ]
+SpecArgument = Annotated[Path, typer.Argument(metavar="SPEC", show_default=False)]
 RunArgument = Annotated[Path, typer.Argument(metavar="RUN", show_default=False)]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 QuietOption = Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress.")]

@@ -15,6 +15,7 @@ from .shell import (
     QuietOption,
     ReadingOption,
     SetOption,
+    SpecArgument,
     SpecsArgument,
     StrictOption,
     command,
@@ -88,7 +89,7 @@ def _next_step(found: list[Diagnostic]) -> str:
 
 @command("compile")
 def compile_(
-    spec: Annotated[Path, typer.Argument(metavar="SPEC", show_default=False)],
+    spec: SpecArgument,
     keras: Annotated[bool, typer.Option("--keras", help="Also build the model and print Keras's summary.")] = False,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write plan.json, a diagram and the untrained model.")

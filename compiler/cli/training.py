@@ -14,6 +14,7 @@ from .shell import (
     QuietOption,
     RunArgument,
     SetOption,
+    SpecArgument,
     StrictOption,
     command,
     heed,
@@ -77,7 +78,7 @@ def resume(
 
 @command("tune")
 def tune(
-    spec: Annotated[Path, typer.Argument(metavar="SPEC", show_default=False)],
+    spec: SpecArgument,
     trials: Annotated[int | None, typer.Option(min=1, metavar="N", help="Stop at this many trials in all.")] = None,
     minutes: Annotated[
         float | None, typer.Option(min=0.01, metavar="M", help="Stop searching after this long.")
