@@ -15,9 +15,10 @@ from ..plan import Plan
 from ..plan.keras_calls import KerasCall, optimizer_call
 from ..plan.passes import Passes, choose_passes
 from ..scoring.readout import read_out
+from .bundles import densified
 from .feeds import Block, Call, Packer
-from .network import Network, Tensor, densified, make
-from .startup import native_log_dropped
+from .network import Network, Tensor, make
+from .startup import native_log_dropped, start_xla
 from .trainee import Trainee
 
 
@@ -36,32 +37,33 @@ class Engine:
         self.plan = plan
         self.passes = passes or choose_passes(plan)
         self.batch_size = min(plan.train.batch_size, plan.data.rows["train"])
+        if self.passes.xla or self.passes.xla_parts:
+            start_xla()
         self.network = Network(plan, scales)
         self._scales = scales
         self._trainee = Trainee(self.network, self.passes)
         self._variables = self.network.model.variables + self._trainee.optimizer.variables
         self._programs: dict[object, Callable[..., Any]] = {}
 
-    def pack_for_training(self, examples: Examples) -> list[Call]:
-        """A step for each batch of the rows, in order. There may be `slice_steps` batches at most."""
-        packer, capacity = Packer(self.plan, self._scales), self.passes.slice_steps
-        whole = len(examples) - len(examples) % self.batch_size
-        if self.passes.pad_last_batch or whole == len(examples):
-            return [packer.pack(examples, capacity, self.batch_size, training=True)]
-        calls = [packer.pack(examples[:whole], capacity, self.batch_size, training=True)] if whole else []
-        return [*calls, packer.pack(examples[whole:], 1, len(examples) - whole, training=True)]
+    def pack_for_training(self, examples: Examples, rows: Array) -> list[Call]:
+        """A step for each batch of those rows, in order. There may be `slice_steps` batches at most."""
+        packer, steps = Packer(self.plan, self._scales), self.passes.slice_steps
+        whole = len(rows) - len(rows) % self.batch_size
+        if self.passes.pad_last_batch or whole == len(rows):
+            return [packer.pack(examples, rows, steps, self.batch_size, training=True)]
+        calls = [packer.pack(examples, rows[:whole], steps, self.batch_size, training=True)] if whole else []
+        return [*calls, packer.pack(examples, rows[whole:], 1, len(rows) - whole, training=True)]
 
-    def pack_for_scoring(self, examples: Examples) -> Call:
+    def pack_for_scoring(self, examples: Examples, rows: Array) -> Call:
         """With no class weights. There may be `evaluation_rows` rows at most."""
-        return Packer(self.plan, self._scales).pack(examples, 1, len(examples), training=False)
+        # A sparse product is compiled for each number of rows.
+        padded = self.passes.pad_last_batch and any(declared.sparse for declared in self.plan.model.inputs)
+        batch = self.passes.evaluation_rows if padded else len(rows)
+        return Packer(self.plan, self._scales).pack(examples, rows, 1, batch, training=False)
 
-    def train(self, calls: list[Call]) -> Outcome:
-        sums, parts = [], []
-        for call in calls:
-            losses, predictions = self._run(self._loop, call, training=True)
-            sums.append(call.rows @ np.asarray(losses, np.float64)[: len(call.rows)])
-            parts.append(self._read(predictions, call))
-        return Outcome(np.sum(sums, axis=0), [np.concatenate(each) for each in zip(*parts, strict=True)])
+    def train(self, call: Call) -> Outcome:
+        losses, predictions = self._run(self._loop, call, training=True)
+        return Outcome(call.rows @ np.asarray(losses, np.float64)[: len(call.rows)], self._read(predictions, call))
 
     def evaluate(self, call: Call) -> Outcome:
         """With dropout off."""
@@ -86,8 +88,9 @@ class Engine:
         return self._trainee.score_step(*self._batch(block, 0))
 
     def _batch(self, block: Block, step: Any) -> tuple[list[Tensor], list[Tensor], list[Tensor]]:
-        model = self.plan.model
-        inputs = {it.name: feed.batch(step, it.width) for it, feed in zip(model.inputs, block.inputs, strict=True)}
+        model, height = self.plan.model, block.weights[0].shape[1] or tf.shape(block.weights[0])[1]
+        feeds = zip(model.inputs, block.inputs, strict=True)
+        inputs = {declared.name: feed.batch(step, height, declared.width) for declared, feed in feeds}
         targets = []
         for output, values in zip(model.outputs, block.targets, strict=True):
             target = densified(inputs[output.reconstructs]) if output.reconstructs else tf.gather(values, step)
@@ -97,7 +100,7 @@ class Engine:
 
     def _run(self, function: Callable[[Block], Any], call: Call, training: bool) -> Any:
         """A training program is made for exactly one shape of batches. A scoring one takes any number of rows."""
-        key = (training and tuple(call.block.weights[0].shape), *map(type, call.block.inputs))
+        key = (training and tuple(tuple(it.shape) for it in call.tensors), *map(type, call.block.inputs))
         if key in self._programs:
             return self._programs[key](*call.tensors)
 

@@ -11,14 +11,15 @@ from .. import catalogue
 from ..data.matrices import Array, Bytes, Examples, Matrix, OneHot, Sparse
 from ..data.targets import TargetScale
 from ..plan import OutputPlan, Plan
+from .buffers import as_tensor, in_batches
+from .bundles import SparseBatch, bundles_of
 from .network import Tensor
-from .products import entries_between
 
 
 class DenseFeed(NamedTuple):
     values: Tensor
 
-    def batch(self, step: Any, width: int) -> Tensor:
+    def batch(self, step: Any, height: Any, width: int) -> Tensor:
         return tf.ensure_shape(tf.gather(self.values, step), [None, width])
 
 
@@ -29,20 +30,18 @@ class ByteFeed(NamedTuple):
     scale: Tensor
     offset: Tensor
 
-    def batch(self, step: Any, width: int) -> Tensor:
-        return tf.cast(DenseFeed(self.values).batch(step, width), tf.float32) * self.scale + self.offset
+    def batch(self, step: Any, height: Any, width: int) -> Tensor:
+        return tf.cast(DenseFeed(self.values).batch(step, height, width), tf.float32) * self.scale + self.offset
 
 
 class SparseFeed(NamedTuple):
-    entries: Tensor
-    """The row in its batch and the column of each value, in as few bytes as they fit."""
-    values: Tensor
-    starts: Tensor
     rows: Tensor
+    columns: Tensor
+    values: Tensor
 
-    def batch(self, step: Any, width: int) -> Tensor:
-        first, end = tf.gather(self.starts, step), tf.gather(self.starts, step + 1)
-        return entries_between(self.entries, self.values, first, end, tf.stack([self.rows, width]))
+    def batch(self, step: Any, height: Any, width: int) -> SparseBatch:
+        rows, columns, values = (tf.gather(it, step) for it in self)
+        return SparseBatch(rows, tf.cast(columns, tf.int32), values, tf.convert_to_tensor(height), tf.constant(width))
 
 
 Feed = DenseFeed | ByteFeed | SparseFeed
@@ -57,16 +56,12 @@ class Block(NamedTuple):
     steps: Tensor
 
     def signature(self, exact: bool) -> "Block":
-        """The same structure, of tensor specs. The count of sparse entries is never exact."""
+        """The same structure, of tensor specs."""
 
         def spec(tensor: Tensor) -> Any:
             return tf.TensorSpec(tensor.shape if exact else [None] * tensor.shape.rank, tensor.dtype)
 
         specs: Block = tf.nest.map_structure(spec, self)
-        for index, feed in enumerate(specs.inputs):
-            if isinstance(feed, SparseFeed):
-                entries, values = tf.TensorSpec([None, 2], feed.entries.dtype), tf.TensorSpec([None], tf.float32)
-                specs.inputs[index] = feed._replace(entries=entries, values=values)
         return specs
 
 
@@ -76,6 +71,8 @@ class Call:
     tensors: list[Tensor]
     rows: Array
     """How many real rows each step has."""
+    truths: list[Array]
+    """For each output, in the user's units."""
 
 
 @dataclass(frozen=True)
@@ -83,46 +80,42 @@ class Packer:
     plan: Plan
     scales: Mapping[str, TargetScale]
 
-    def pack(self, examples: Examples, capacity: int, batch: int, training: bool) -> Call:
+    def pack(self, examples: Examples, rows: Array, steps: int, batch: int, training: bool) -> Call:
         """Rows of weight zero fill the end, so that every call has the same shape and needs no new program."""
-        rows = np.minimum(len(examples) - np.arange(0, len(examples), batch), batch)
-        targets, weights = [], []
-        for output, truth in zip(self.plan.model.outputs, examples.targets, strict=True):
-            target = np.empty((0, 0), np.float32) if output.reconstructs else self._loss_target(output, truth)
-            targets.append(_in_batches(target, capacity, batch))
-            row_weights = np.ones(len(examples), np.float32) if examples.weights is None else examples.weights.copy()
+        sizes, in_order = np.minimum(len(rows) - np.arange(0, len(rows), batch), batch), np.arange(len(rows))
+        truths, targets, weights = [], [], []
+        for output, matrix in zip(self.plan.model.outputs, examples.targets, strict=True):
+            truth = matrix[rows]
+            truths.append(truth.dense())
+            if output.reconstructs:
+                targets.append(np.empty((0, 0), np.float32))
+            else:
+                targets.append(in_batches(self._loss_target(output, truth, truths[-1]), in_order, steps, batch))
+            row_weights = np.ones(len(rows), np.float32) if examples.weights is None else examples.weights[rows]
             if training and output.class_weights:
                 row_weights *= np.array(output.class_weights, np.float32)[_class_numbers(truth)]
             # The loss is a mean over the whole batch, so the last real rows make up for the padding.
-            row_weights[-rows[-1] :] *= batch / rows[-1]
-            weights.append(_in_batches(row_weights, capacity, batch))
-        inputs = [_feed(matrix, capacity, batch) for matrix in examples.inputs]
-        block = tf.nest.map_structure(tf.constant, Block(inputs, targets, weights, np.array(len(rows), np.int32)))
-        return Call(block, tf.nest.flatten(block), rows)
+            row_weights[-sizes[-1] :] *= batch / sizes[-1]
+            weights.append(in_batches(row_weights, in_order, steps, batch))
+        inputs = [_feed(matrix, rows, steps, batch) for matrix in examples.inputs]
+        block = tf.nest.map_structure(as_tensor, Block(inputs, targets, weights, np.array(len(sizes), np.int32)))
+        return Call(block, tf.nest.flatten(block), sizes, truths)
 
-    def _loss_target(self, output: OutputPlan, truth: Matrix) -> Array:
+    def _loss_target(self, output: OutputPlan, truth: Matrix, values: Array) -> Array:
         if catalogue.entry("loss", output.loss.name).trait("indices"):
             return _class_numbers(truth).astype(np.int32)
         scale = self.scales.get(output.name)
-        return (scale.scaled(truth.dense()) if scale else truth.dense()).astype(np.float32, copy=False)
+        return (scale.scaled(values) if scale else values).astype(np.float32, copy=False)
 
 
-def _feed(matrix: Matrix, steps: int, batch: int) -> Feed:
+def _feed(matrix: Matrix, rows: Array, steps: int, batch: int) -> Feed:
     if isinstance(matrix, Bytes):
-        return ByteFeed(_in_batches(matrix.values, steps, batch), matrix.scale, matrix.offset)
-    if not isinstance(matrix, Sparse):
-        return DenseFeed(_in_batches(matrix.dense(), steps, batch))
-    entries = np.empty((len(matrix.columns), 2), np.uint16 if max(batch, matrix.width) < 2**16 else np.int32)
-    entries[:, 0] = np.repeat((np.arange(len(matrix)) % batch).astype(entries.dtype), np.diff(matrix.starts))
-    entries[:, 1] = matrix.columns
-    starts = matrix.starts[np.minimum(np.arange(steps + 1) * batch, len(matrix))]
-    return SparseFeed(entries, matrix.values, starts.astype(np.int32), np.array(batch, np.int64))
-
-
-def _in_batches(values: Array, steps: int, batch: int) -> Array:
-    if len(values) < steps * batch:
-        values = np.concatenate([values, np.zeros((steps * batch - len(values), *values.shape[1:]), values.dtype)])
-    return values.reshape(steps, batch, *values.shape[1:])
+        return ByteFeed(in_batches(matrix.values, rows, steps, batch), matrix.scale, matrix.offset)
+    if isinstance(matrix, Sparse):
+        return SparseFeed(*bundles_of(matrix).in_batches(rows, steps, batch))
+    if isinstance(matrix, OneHot):
+        return DenseFeed(in_batches(matrix[rows].dense(), np.arange(len(rows)), steps, batch))
+    return DenseFeed(in_batches(matrix.values, rows, steps, batch))
 
 
 def _class_numbers(truth: Matrix) -> Array:

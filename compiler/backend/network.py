@@ -6,7 +6,6 @@ from functools import partial, reduce
 from typing import Any
 
 import keras
-import tensorflow as tf
 
 from ..data.targets import TargetScale
 from ..plan import OutputPlan, Plan
@@ -105,8 +104,4 @@ class Network:
 
 
 def plainly(layer: Any, inputs: list[Tensor]) -> Tensor:
-    return layer([densified(it) for it in inputs] if len(inputs) > 1 else densified(inputs[0]))
-
-
-def densified(tensor: Tensor) -> Tensor:
-    return tf.sparse.to_dense(tensor, validate_indices=False) if isinstance(tensor, tf.SparseTensor) else tensor
+    return layer(inputs if len(inputs) > 1 else inputs[0])

@@ -1,56 +1,50 @@
-"""A dense layer's product, in forms that run faster than Keras's own and give the same result."""
+"""A dense layer's product, in the forms that XLA runs fastest. Only the order of its sums differs from Keras's."""
 
 from typing import Any
 
 import tensorflow as tf
 from tensorflow.compiler.tf2xla.python.xla import optimization_barrier
 
-Tensor = Any
-
-_WIDE_KERNEL = 32
-
-
-def sparse_product(rows: Tensor, kernel: Tensor, in_halves: bool) -> Tensor:
-    """TensorFlow's sparse product uses one core, so two halves of the entries can run side by side."""
-    if kernel.shape[1] >= _WIDE_KERNEL:
-        return _gathered_product(rows, tf.convert_to_tensor(kernel))
-    if not in_halves:
-        return tf.sparse.sparse_dense_matmul(rows, kernel)
-    count = tf.shape(rows.values)[0]
-    halves = (
-        entries_between(rows.indices, rows.values, first, end, rows.dense_shape)
-        for first, end in ((0, count // 2), (count // 2, count))
-    )
-    return tf.add_n([tf.sparse.sparse_dense_matmul(half, kernel) for half in halves])
+from ..plan.passes import Halves
+from .network import Tensor
 
 
-def entries_between(entries: Tensor, values: Tensor, first: Any, end: Any, shape: Tensor) -> Tensor:
-    """Slicing a flat tensor is ten times as fast as slicing one of pairs."""
-    pairs = tf.reshape(tf.slice(tf.reshape(entries, [-1]), [2 * first], [2 * (end - first)]), [-1, 2])
-    return tf.SparseTensor(tf.cast(pairs, tf.int64), tf.slice(values, [first], [end - first]), shape)
-
-
-def _gathered_product(rows: Tensor, kernel: Tensor) -> Tensor:
-    """From 32 units up, TensorFlow's sparse product takes a path that is several times slower than this."""
-    row, column = tf.unstack(tf.transpose(rows.indices), 2)
-    values = rows.values[:, None]
-
-    def summed(source: Tensor, picks: Tensor, places: Tensor, count: Any) -> Tensor:
-        return tf.math.unsorted_segment_sum(tf.gather(source, picks) * values, places, count)
-
-    def product(weights: Tensor) -> Any:
-        # The gradient is dense, as it is for dense rows. A sparse one would change what the optimizer does.
-        return summed(weights, column, row, rows.dense_shape[0]), lambda up: summed(up, row, column, kernel.shape[0])
-
-    return tf.custom_gradient(product)(kernel)
+def dense_product(rows: Tensor, kernel: Tensor, halves: Halves | None) -> Tensor:
+    """XLA gives one core to a product of moderate size, but two cores to a pair of them."""
+    height, (width, units) = rows.shape[0], kernel.shape
+    if halves == "rows":
+        pair = _product(tf.reshape(rows, [2, height // 2, width]), tf.stack([kernel, kernel]))
+        return tf.reshape(pair, [height, units])
+    if halves == "inputs":
+        columns = tf.transpose(tf.reshape(rows, [height, 2, width // 2]), [1, 0, 2])
+        return tf.add_n(tf.unstack(_product(columns, tf.reshape(kernel, [2, width // 2, units]))))
+    return _product(rows, kernel) if min(height, width, units) > 1 else tf.matmul(rows, kernel)
 
 
 @tf.custom_gradient  # type: ignore[untyped-decorator]
-def product_by_rows(rows: Tensor, kernel: Tensor) -> Any:
-    """XLA's fast kernels take no transposed first operand, and the kernel's gradient has one. So it is written out."""
+def _product(rows: Tensor, kernel: Tensor) -> Any:
+    """XLA's fast kernels repack their second operand, and take no transposed first one.
+
+    So each gradient is computed either as it stands or transposed, whichever moves fewer values.
+    """
+    height, (width, units) = rows.shape[-2], kernel.shape[-2:]
 
     def gradients(upstream: Tensor) -> tuple[Tensor, Tensor]:
-        (columns,) = optimization_barrier(tf.transpose(rows))
-        return tf.matmul(upstream, kernel, transpose_b=True), tf.matmul(columns, upstream)
+        if 2 * height <= units:
+            of_rows = tf.linalg.matrix_transpose(_stored(tf.matmul(kernel, upstream, transpose_b=True)))
+        else:
+            of_rows = tf.matmul(upstream, kernel, transpose_b=True)
+        if units * (height + width) < height * width:
+            return of_rows, tf.linalg.matrix_transpose(_stored(tf.matmul(_transposed(upstream), rows)))
+        return of_rows, tf.matmul(_transposed(rows), upstream)
 
     return tf.matmul(rows, kernel), gradients
+
+
+def _transposed(matrix: Tensor) -> Tensor:
+    return _stored(tf.linalg.matrix_transpose(matrix))
+
+
+def _stored(tensor: Tensor) -> Tensor:
+    """It keeps XLA from folding a transposition back into the product."""
+    return optimization_barrier(tensor)[0]

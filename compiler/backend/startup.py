@@ -1,4 +1,4 @@
-"""Imports TensorFlow without its log noise."""
+"""Starts TensorFlow and XLA, without their log noise."""
 
 import gc
 import logging
@@ -6,8 +6,16 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 from ..diagnostics import failure
+
+_XLA_FLAGS = (
+    # Unrolling a short row's loop keeps it from being vectorized.
+    "--xla_backend_extra_options=xla_cpu_disable_loop_unrolling=true",
+    # Without this analysis, each step copies every kernel before it updates it.
+    "--xla_cpu_copy_insertion_use_region_analysis=true",
+)
 
 
 def import_quietly() -> None:
@@ -33,6 +41,20 @@ def import_quietly() -> None:
     if keras.backend.backend() != "tensorflow":
         message = f"Keras is already loaded with the {keras.backend.backend()} back end, and mlpspec needs tensorflow"
         raise failure("keras-backend", "keras", message)
+
+
+@cache
+def start_xla() -> None:
+    """XLA reads its flags once, at its first program. They are then taken back, since JAX would read them too."""
+    import tensorflow as tf
+
+    theirs = os.environ.get("XLA_FLAGS", "")
+    os.environ["XLA_FLAGS"] = " ".join([*_XLA_FLAGS, theirs])
+    try:
+        with native_log_dropped():
+            tf.function(tf.identity, jit_compile=True, autograph=False)(tf.constant(0.0))
+    finally:
+        os.environ["XLA_FLAGS"] = theirs
 
 
 @contextmanager

@@ -8,9 +8,10 @@ import keras
 import tensorflow as tf
 
 from ..plan.passes import Passes
+from .bundles import SparseBatch, densified, height_of
 from .masks import draw_masks
-from .network import Network, Tensor, densified, make_loss, make_optimizer, plainly
-from .products import product_by_rows, sparse_product
+from .network import Network, Tensor, make_loss, make_optimizer, plainly
+from .products import dense_product
 
 
 class Trainee(keras.Model):  # type: ignore[misc]
@@ -36,7 +37,7 @@ class Trainee(keras.Model):  # type: ignore[misc]
         weights = self.for_each_member([output.weight for output in plan.model.outputs])
         self.compile(make_optimizer(plan), losses, None if set(weights) == {1} else weights, jit_compile=False)
         self.optimizer.build(self.trainable_weights)
-        if passes.xla_update:
+        if passes.xla_parts:
             self._compile_the_update()
 
     def _compile_the_update(self) -> None:
@@ -50,20 +51,26 @@ class Trainee(keras.Model):  # type: ignore[misc]
         return [value for value in by_output for _ in range(self._members)]
 
     def call(self, inputs: list[Tensor], training: bool = False) -> list[Tensor]:
-        masks = self._masks(inputs[0].shape[0]) if training and self._passes.xla else {}
+        passes, rows = self._passes, height_of(inputs[0])
+        in_xla = training and passes.xla
+        masks = self._masks(rows) if in_xla else {}
 
         def apply(layer: Any, sources: list[Tensor]) -> Tensor:
             if isinstance(layer, keras.layers.Dropout) and not training:
-                return densified(sources[0])
+                return sources[0]
+            if isinstance(layer, keras.layers.Dense):
+                kernel = layer.kernel.value
+                if isinstance(sources[0], SparseBatch):
+                    return self._dense(layer, sources[0].times(kernel.value(), passes.xla or passes.xla_parts))
+                if in_xla:
+                    halves = passes.halves(rows, *kernel.shape)
+                    return self._dense(layer, dense_product(sources[0], kernel.value(), halves))
+            sources = list(map(densified, sources))
             if id(layer) in masks:
                 return tf.where(masks[id(layer)], sources[0] / (1 - layer.rate), 0.0)
-            if isinstance(layer, keras.layers.Dense) and isinstance(sources[0], tf.SparseTensor):
-                return self._dense(layer, sparse_product(sources[0], layer.kernel.value, self._passes.sparse_in_halves))
-            if isinstance(layer, keras.layers.Dense) and training and self._passes.products_by_rows:
-                return self._dense(layer, product_by_rows(sources[0], tf.convert_to_tensor(layer.kernel.value)))
             return plainly(layer, sources)
 
-        return [tensor for members in self._network.forward(inputs, apply) for tensor in members]
+        return [densified(tensor) for members in self._network.forward(inputs, apply) for tensor in members]
 
     def _masks(self, rows: int) -> dict[int, Tensor]:
         by_width = defaultdict(list)

@@ -65,7 +65,7 @@ class OneHot:
         return values
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sparse:
     """Compressed rows: row i has the entries from starts[i] up to starts[i + 1]."""
 

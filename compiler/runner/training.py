@@ -5,11 +5,12 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from functools import cached_property
+from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
 
-from ..backend.engine import Engine
+from ..backend.engine import Engine, Outcome
 from ..backend.feeds import Call
 from ..data.matrices import Array
 from ..diagnostics import MlpError, failure
@@ -23,26 +24,30 @@ _KEPT_VALIDATION_BYTES = 64 << 20
 
 
 class _Batch(NamedTuple):
-    """Rows that are ready for the engine."""
+    """Rows that are ready for scoring."""
 
     row_numbers: Array | None
-    truths: list[Array]
-    calls: list[Call]
+    call: Call
 
 
 def _packed_for_scoring(engine: Engine, part: Part) -> Iterator[_Batch]:
-    for rows in slices_of(part, engine.passes.evaluation_rows):
-        yield _Batch(rows.row_numbers, [target.dense() for target in rows.targets], [engine.pack_for_scoring(rows)])
+    for examples, rows in slices_of(part, engine.passes.evaluation_rows):
+        numbers = None if examples.row_numbers is None else examples.row_numbers[rows]
+        yield _Batch(numbers, engine.pack_for_scoring(examples, rows))
 
 
 def _scored(
     engine: Engine, batches: Iterable[_Batch], scores: Scores
 ) -> Iterator[tuple[Array | None, list[Array], list[Array]]]:
-    for numbers, truths, (call,) in batches:
+    for numbers, call in batches:
         outcome = engine.evaluate(call)
-        scores.add_losses(outcome.loss_sums, len(truths[0]))
-        scores.add(truths, outcome.predictions)
-        yield numbers, truths, outcome.predictions
+        _tally(scores, call, outcome)
+        yield numbers, call.truths, outcome.predictions
+
+
+def _tally(scores: Scores, call: Call, outcome: Outcome) -> None:
+    scores.add_losses(outcome.loss_sums, len(call.truths[0]))
+    scores.add(call.truths, outcome.predictions)
 
 
 def scored_batches(
@@ -75,13 +80,11 @@ class Training:
                 yield
                 self.state.history[-1]["seconds"] += time.perf_counter() - ended
 
-    def _packed(self, first_epoch: int, rows_done: int) -> Iterator[_Batch]:
+    def _packed(self, first_epoch: int, rows_done: int) -> Iterator[list[Call]]:
         size = self._engine.passes.slice_steps * self._engine.batch_size
         for epoch in range(first_epoch, self._plan.train.epochs + 1):
-            for rows in slices_of(
-                self._train, size, epoch_random(self._plan, epoch), rows_done * (epoch == first_epoch)
-            ):
-                yield _Batch(None, [target.dense() for target in rows.targets], self._engine.pack_for_training(rows))
+            slices = slices_of(self._train, size, epoch_random(self._plan, epoch), rows_done * (epoch == first_epoch))
+            yield from starmap(self._engine.pack_for_training, slices)
 
     @cached_property
     def _kept_validation(self) -> list[_Batch]:
@@ -90,7 +93,7 @@ class Training:
         kept, size = [], 0
         for batch in _packed_for_scoring(self._engine, self._validation):
             kept.append(batch)
-            size += sum(it.shape.num_elements() * it.dtype.size for it in batch.calls[0].tensors)
+            size += sum(it.shape.num_elements() * it.dtype.size for it in batch.call.tensors)
             if size > _KEPT_VALIDATION_BYTES:
                 return []
         return kept
@@ -107,19 +110,18 @@ class Training:
         if self.state.best_weights:
             self._engine.set_weights(self.state.best_weights)
 
-    def _epoch(self, epoch: int, batches: Iterator[_Batch]) -> Iterator[None]:
+    def _epoch(self, epoch: int, batches: Iterator[list[Call]]) -> Iterator[None]:
         state, rows, epochs = self.state, len(self._train), self._plan.train.epochs
         began = time.perf_counter() - state.seconds
         scores = Scores(self._plan.model.outputs)
         scores.tallies = state.tallies
         while state.rows_done < rows:
-            _, truths, calls = next(batches)
-            outcome = self._engine.train(calls)
-            state.rows_done += len(truths[0])
-            if not np.isfinite(outcome.loss_sums).all():
-                raise self.diverged()
-            scores.add_losses(outcome.loss_sums, len(truths[0]))
-            scores.add(truths, outcome.predictions)
+            for call in next(batches):
+                outcome = self._engine.train(call)
+                state.rows_done += len(call.truths[0])
+                if not np.isfinite(outcome.loss_sums).all():
+                    raise self.diverged()
+                _tally(scores, call, outcome)
             state.seconds = time.perf_counter() - began
             self._progress.advance(f"epoch {epoch}/{epochs}", epoch - 1 + state.rows_done / rows, epochs)
             if state.rows_done < rows:

@@ -39,8 +39,8 @@ def fused(model, train, xla=True, epochs=EPOCHS, batch=BATCH):
     plan, dataset = result.checked_plan(), result.dataset
     whole = xla and suits_xla(plan)
     # Every pass is on. With two steps to a call, an epoch has several slices and the last is partly empty.
-    passes = replace(choose_passes(plan), slice_steps=2, xla=whole, products_by_rows=whole, sparse_in_halves=xla)
-    engine = Engine(plan, dataset.fitted.targets, replace(passes, xla_update=xla and not whole))
+    passes = replace(choose_passes(plan), slice_steps=2, xla=whole, halved_flops=(0, 2**26))
+    engine = Engine(plan, dataset.fitted.targets, replace(passes, xla_parts=xla and not whole))
     parts = [dataset.fitted.encode(plan, dataset.parts[part]) for part in ("train", "validation")]
     return engine, Training(engine, *parts, Progress()), dataset
 
@@ -222,6 +222,17 @@ def test_regularizers_constraints_and_norms(written, xla):
     assert_parity(engine, training, oracle, X, ONE_HOT)
 
 
+@pytest.mark.parametrize("batch", [BATCH, 15])
+def test_products_in_halves(batch):
+    model = "input x  output kind = x -> dense(64, tanh) -> dense(40, tanh) -> dense(7, tanh) -> dense(3, softmax)"
+    engine, training, _ = fused(model, "optimizer = sgd(0.1)", batch=batch)
+    taken = [engine.passes.halves(batch, *kernel.shape) for kernel in engine.weights()[::2]]
+    assert taken == (["rows", "inputs", "rows", "rows"] if batch == BATCH else [None, "inputs", "inputs", None])
+    oracle = sequential(*(layers.Dense(units, "tanh") for units in (64, 40, 7)), layers.Dense(3, "softmax"))
+    oracle.compile(optimizers.SGD(0.1), "categorical_crossentropy", metrics=["accuracy"])
+    assert_parity(engine, training, oracle, X, ONE_HOT)
+
+
 @pytest.mark.parametrize(
     ("written", "xla"),
     [
@@ -303,23 +314,39 @@ def test_several_inputs_and_outputs_with_merges_and_an_embedding(batch):
     assert_parity(engine, training, oracle, [X, CITY[:, None] + 1.0], [ONE_HOT, AMOUNT], names)
 
 
+def multi_hot(dataset):
+    slots = {word: slot for slot, word in enumerate(dataset.fitted.inputs["words"][0].lookup.vocabulary, 1)}
+    x = np.zeros((len(TEXT), len(slots) + 1), "float32")
+    for row, text in enumerate(TEXT):
+        x[row, [slots.get(word, 0) for word in text.split()]] = 1
+    return x
+
+
 @pytest.mark.parametrize(
-    "start",
-    ["dense(4, relu)", "dense(32, relu)", "dense(4, relu, activity_regularizer = l1)", "layer_norm -> dense(4, relu)"],
+    "start", ["dense(4, relu)", "dense(4, relu, activity_regularizer = l1)", "layer_norm -> dense(4, relu)"]
 )
 @pytest.mark.parametrize("xla", [True, False])
 def test_the_sparse_path(start, xla):
     model = f"input words = text -> multi_hot  output flag = words -> {start} -> dense(1, sigmoid)"
     engine, training, dataset = fused(model, "optimizer = sgd(0.1, 0.9)", xla)
     assert engine.plan.model.inputs[0].sparse
-    slots = {word: slot for slot, word in enumerate(dataset.fitted.inputs["words"][0].lookup.vocabulary, 1)}
-    x = np.zeros((len(TEXT), len(slots) + 1), "float32")
-    for row, text in enumerate(TEXT):
-        x[row, [slots.get(word, 0) for word in text.split()]] = 1
+    x = multi_hot(dataset)
     first = [layers.LayerNormalization()] if "norm" in start else []
-    hidden = layers.Dense(32 if "32" in start else 4, "relu", activity_regularizer="l1" if "l1" in start else None)
+    hidden = layers.Dense(4, "relu", activity_regularizer="l1" if "l1" in start else None)
     oracle = sequential(*first, hidden, layers.Dense(1, "sigmoid"), width=x.shape[1])
     oracle.compile(optimizers.SGD(0.1, 0.9), "binary_crossentropy", metrics=["accuracy"])
+    assert_parity(engine, training, oracle, x, FLAG)
+
+
+@pytest.mark.parametrize("noise", ["dropout", "gaussian_noise"])
+def test_the_sparse_path_before_a_random_layer(noise):
+    """The first is one XLA program, and the second a graph with compiled parts."""
+    model = f"input words = text -> multi_hot  output flag = words -> dense(4) -> {noise}(0.3) -> dense(1, sigmoid)"
+    engine, training, dataset = fused(model, "optimizer = sgd(0.1, 0.9)")
+    x, layer = multi_hot(dataset), getattr(layers, noise.title().replace("_", ""))(0.3)
+    oracle = sequential(layers.Dense(4), layer, layers.Dense(1, "sigmoid"), width=x.shape[1])
+    oracle.compile(optimizers.SGD(0.1, 0.9), "binary_crossentropy")
+    layer.seed_generator.state.assign(engine.network.model.layers[2].seed_generator.state.numpy())
     assert_parity(engine, training, oracle, x, FLAG)
 
 

@@ -79,7 +79,9 @@ def test_each_epoch_has_every_row_once_in_a_new_order(table, little_memory):
 
         def numbers(part, epoch=None):
             random = epoch and slicing.epoch_random(compiled.plan, epoch)
-            return np.concatenate([it.row_numbers for it in slicing.slices_of(parts[part], 130, random)]) - 1
+            return (
+                np.concatenate([it.row_numbers[rows] for it, rows in slicing.slices_of(parts[part], 130, random)]) - 1
+            )
 
         first, second, validation, test = (
             numbers("train", 1),
