@@ -13,11 +13,14 @@ _ALIGNMENT = 64
 _WORTH_SHARING = 1 << 16
 
 
-def in_batches(values: Array, rows: Array, steps: int, batch: int) -> Array:
-    """Those rows, and then zeros. A negative number picks the first row."""
-    padded = _aligned((steps * batch, *values.shape[1:]), values.dtype)
-    values.take(rows, axis=0, out=padded[: len(rows)], mode="clip")
-    padded[len(rows) :] = 0
+def in_batches(values: Array, steps: int, batch: int, rows: Array | None = None) -> Array:
+    """All the rows or the given ones, and then zeros. A negative number picks the first row."""
+    padded, count = _aligned((steps * batch, *values.shape[1:]), values.dtype), len(values if rows is None else rows)
+    if rows is None:
+        padded[:count] = values
+    else:
+        values.take(rows, axis=0, out=padded[:count], mode="clip")
+    padded[count:] = 0
     return padded.reshape(steps, batch, *values.shape[1:])
 
 

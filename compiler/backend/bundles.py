@@ -73,7 +73,7 @@ class Bundles:
 
     def in_batches(self, rows: Array, steps: int, batch: int) -> tuple[Array, Array, Array]:
         """For each step, the arrays of a `SparseBatch`."""
-        counts, firsts = (in_batches(it, rows, steps, batch) for it in (self._counts, self._firsts))
+        counts, firsts = (in_batches(it, steps, batch, rows) for it in (self._counts, self._firsts))
         used = counts.sum(axis=1)
         room = self._room(batch, max(1, int(used.max())))
         # Each step gets one more row, for the rest of its room. That row's numbers are negative, and so pick bundle 0.
@@ -81,7 +81,7 @@ class Bundles:
         firsts = np.column_stack([firsts, np.full(steps, -room)]).ravel()
         chosen = np.repeat(firsts - (np.cumsum(counts) - counts), counts) + np.arange(steps * room)
         owners = np.repeat(np.tile(np.arange(batch + 1, dtype=np.int32) % batch, steps), counts)
-        columns, values = (in_batches(it, chosen, steps, room) for it in (self._columns, self._values))
+        columns, values = (in_batches(it, steps, room, chosen) for it in (self._columns, self._values))
         return owners.reshape(steps, room), columns, values
 
     def _room(self, batch: int, needed: int) -> int:

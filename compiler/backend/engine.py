@@ -11,6 +11,7 @@ import tensorflow as tf
 
 from ..data.matrices import Array, Examples
 from ..data.targets import TargetScale
+from ..machine import return_free_memory
 from ..plan import Plan
 from ..plan.keras_calls import KerasCall, optimizer_call
 from ..plan.passes import Passes, choose_passes
@@ -117,6 +118,7 @@ class Engine:
                 return compiler.submit(self._programs[key], *call.tensors).result()
         finally:
             compiler.shutdown(wait=False)
+            return_free_memory()
 
     def _read(self, predictions: list[Tensor], call: Call) -> list[Array]:
         finished = []

@@ -82,7 +82,7 @@ class Packer:
 
     def pack(self, examples: Examples, rows: Array, steps: int, batch: int, training: bool) -> Call:
         """Rows of weight zero fill the end, so that every call has the same shape and needs no new program."""
-        sizes, in_order = np.minimum(len(rows) - np.arange(0, len(rows), batch), batch), np.arange(len(rows))
+        sizes = np.minimum(len(rows) - np.arange(0, len(rows), batch), batch)
         truths, targets, weights = [], [], []
         for output, matrix in zip(self.plan.model.outputs, examples.targets, strict=True):
             truth = matrix[rows]
@@ -90,13 +90,13 @@ class Packer:
             if output.reconstructs:
                 targets.append(np.empty((0, 0), np.float32))
             else:
-                targets.append(in_batches(self._loss_target(output, truth, truths[-1]), in_order, steps, batch))
+                targets.append(in_batches(self._loss_target(output, truth, truths[-1]), steps, batch))
             row_weights = np.ones(len(rows), np.float32) if examples.weights is None else examples.weights[rows]
             if training and output.class_weights:
                 row_weights *= np.array(output.class_weights, np.float32)[_class_numbers(truth)]
             # The loss is a mean over the whole batch, so the last real rows make up for the padding.
             row_weights[-sizes[-1] :] *= batch / sizes[-1]
-            weights.append(in_batches(row_weights, in_order, steps, batch))
+            weights.append(in_batches(row_weights, steps, batch))
         inputs = [_feed(matrix, rows, steps, batch) for matrix in examples.inputs]
         block = tf.nest.map_structure(as_tensor, Block(inputs, targets, weights, np.array(len(sizes), np.int32)))
         return Call(block, tf.nest.flatten(block), sizes, truths)
@@ -110,12 +110,12 @@ class Packer:
 
 def _feed(matrix: Matrix, rows: Array, steps: int, batch: int) -> Feed:
     if isinstance(matrix, Bytes):
-        return ByteFeed(in_batches(matrix.values, rows, steps, batch), matrix.scale, matrix.offset)
+        return ByteFeed(in_batches(matrix.values, steps, batch, rows), matrix.scale, matrix.offset)
     if isinstance(matrix, Sparse):
         return SparseFeed(*bundles_of(matrix).in_batches(rows, steps, batch))
     if isinstance(matrix, OneHot):
-        return DenseFeed(in_batches(matrix[rows].dense(), np.arange(len(rows)), steps, batch))
-    return DenseFeed(in_batches(matrix.values, rows, steps, batch))
+        return DenseFeed(in_batches(matrix[rows].dense(), steps, batch))
+    return DenseFeed(in_batches(matrix.values, steps, batch, rows))
 
 
 def _class_numbers(truth: Matrix) -> Array:

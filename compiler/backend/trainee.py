@@ -29,13 +29,11 @@ class Trainee(keras.Model):  # type: ignore[misc]
         self._passes = passes
         self._members = plan.train.members
         # A plain object, because Keras would track a tensor that is set on the model itself.
-        self._step = SimpleNamespace(loss=None)
+        self._step = SimpleNamespace(losses=None)
         self._output_losses = tuple(make_loss(output) for output in plan.model.outputs)
         self._dropouts = [it for it in self.plain.layers if isinstance(it, keras.layers.Dropout) and it.rate]
         self.built = True
-        losses = self.for_each_member(list(self._output_losses))
-        weights = self.for_each_member([output.weight for output in plan.model.outputs])
-        self.compile(make_optimizer(plan), losses, None if set(weights) == {1} else weights, jit_compile=False)
+        self.compile(make_optimizer(plan), jit_compile=False)
         self.optimizer.build(self.trainable_weights)
         if passes.xla_parts:
             self._compile_the_update()
@@ -92,18 +90,19 @@ class Trainee(keras.Model):  # type: ignore[misc]
     def compute_loss(
         self, x: Any = None, y: Any = None, y_pred: Any = None, sample_weight: Any = None, training: bool = True
     ) -> Tensor:
-        loss = super().compute_loss(x, y, y_pred, sample_weight, training)
-        self._step.loss = loss
-        return loss
+        """Keras's own makes a tracker for each output as it is traced, and so has the whole step traced twice."""
+        members, outputs = self._members, self._network.plan.model.outputs
+        each = zip(self.for_each_member(list(self._output_losses)), y, y_pred, sample_weight, strict=True)
+        losses = [loss(*arguments) for loss, *arguments in each]
+        by_output = [tf.add_n(losses[at : at + members]) for at in range(0, len(losses), members)]
+        weighted = [output.weight * loss for output, loss in zip(outputs, by_output, strict=True)]
+        total = tf.add_n([*weighted, *map(tf.reduce_sum, self.losses)])
+        self._step.losses = [total, *by_output] if len(outputs) > 1 else [total]
+        return total
 
     def compute_metrics(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> tuple[Tensor, list[Tensor]]:
         """The mean loss of a member, then each output's if there are several; and the averaged predictions."""
-        members = self._members
-        losses = [self._step.loss / members]
-        for index, loss in enumerate(self._output_losses if len(self._output_losses) > 1 else ()):
-            own = range(index * members, (index + 1) * members)
-            losses.append(tf.add_n([loss(y[at], y_pred[at], sample_weight[at]) for at in own]) / members)
-        return tf.stack(losses), self._averaged(y_pred)
+        return tf.stack(self._step.losses) / self._members, self._averaged(y_pred)
 
     def score_step(self, x: list[Tensor], y: list[Tensor], sample_weight: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
         """Like `test_step`, but an ensemble's loss is that of its average."""

@@ -61,7 +61,8 @@ class OneHot:
     def dense(self) -> Array:
         """A negative index leaves its row all zeros."""
         values = np.zeros((len(self), self.width), np.float32)
-        values[np.arange(len(self)), self.indices] = self.indices >= 0
+        cells = np.arange(0, values.size, self.width) + np.maximum(self.indices, 0)
+        values.ravel()[cells] = self.indices >= 0
         return values
 
 
