@@ -69,6 +69,10 @@ class Cells:
             self._typed[name, kind] = read.get(kind, self.raw)(name)
         return self._typed[name, kind]
 
+    def forget_tokens(self) -> None:
+        """They take nearly as much memory as their text."""
+        self._typed = {key: cells for key, cells in self._typed.items() if key[1] != "text"}
+
     def holds_vectors(self, name: str) -> bool:
         try:
             return self.raw(name).dtype.is_nested()

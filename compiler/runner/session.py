@@ -53,6 +53,8 @@ def _train(
 ) -> None:
     folder.need_space(folder_bytes(material.plan))
     with material.at_hand(folder.path / f"{PARTIAL}shards", progress) as parts:
+        for rows in material.parts.values():
+            rows.cells.forget_tokens()
         progress.stage("loading TensorFlow")
         from .execute import Execution
 
