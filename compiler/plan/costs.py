@@ -8,7 +8,7 @@ from .facts import ColumnFacts
 from .types import Construct, InputPlan, Plan
 
 FLOAT_BYTES = 4
-_SPARSE_ROW_BYTES = 1_000
+SPARSE_ROW_BYTES = 1_200
 
 
 class Term(NamedTuple):
@@ -62,7 +62,7 @@ def optimizer_slots(optimizer: Construct) -> int:
 
 def encoded_row_bytes(declared: InputPlan, columns: Mapping[str, ColumnFacts]) -> int:
     if declared.sparse:
-        return _SPARSE_ROW_BYTES
+        return SPARSE_ROW_BYTES
     read = [columns[name] for feature in declared.features for name in feature.columns]
     pixels = len(declared.features) == 1 and all(it.whole and it.low >= 0 and it.high <= 255 for it in read)
     kept = pixels and sum(it.width for it in read) == declared.width >= 16
@@ -70,7 +70,7 @@ def encoded_row_bytes(declared: InputPlan, columns: Mapping[str, ColumnFacts]) -
 
 
 def shard_row_bytes(plan: Plan) -> int:
-    inputs = sum(_SPARSE_ROW_BYTES if it.sparse else FLOAT_BYTES * it.width for it in plan.model.inputs)
+    inputs = sum(SPARSE_ROW_BYTES if it.sparse else FLOAT_BYTES * it.width for it in plan.model.inputs)
     return inputs + 12 + sum(8 * (1 if it.labels and it.task == "classes" else it.width) for it in plan.model.outputs)
 
 

@@ -6,7 +6,7 @@ The costs were measured on two cores, with tests/benchmarks. They need only be r
 from dataclasses import dataclass
 from typing import Literal
 
-from .costs import FLOAT_BYTES, forward_flops, layer_terms
+from .costs import FLOAT_BYTES, SPARSE_ROW_BYTES, forward_flops, layer_terms
 from .types import LayerPlan, Plan
 
 _SLICE_SECONDS = 0.2
@@ -51,7 +51,7 @@ def choose_passes(plan: Plan, reused: bool = False) -> Passes:
     rows_interact = any(
         it.layer.name == "batch_norm" or it.layer.arguments.get("activity_regularizer") for it in model.layers
     )
-    row_bytes = sum(8 * _WORDS_PER_ROW if it.sparse else FLOAT_BYTES * it.width for it in model.inputs)
+    row_bytes = sum(SPARSE_ROW_BYTES if it.sparse else FLOAT_BYTES * it.width for it in model.inputs)
     row_bytes += 2 * FLOAT_BYTES * sum(it.width for it in model.outputs)
     most = max(1, min(int(_SLICE_SECONDS / step_seconds(plan, batch)), _SLICE_BYTES // (batch * row_bytes)))
     steps = max(1, plan.steps_per_epoch)
@@ -114,7 +114,7 @@ def describe_passes(plan: Plan, passes: Passes) -> list[str]:
         "the short last batch shares the loop": passes.pad_last_batch and short,
         f"{halved} of {len(dense)} dense products run as two halves, on two cores": halved,
         "dropout's masks are drawn together": passes.xla
-        and any(it.layer.name == "dropout" for it in plan.model.layers),
+        and any(it.layer.name == "dropout" and it.layer["rate"] for it in plan.model.layers),
         **{f"`{declared.name}` stays sparse": declared.sparse for declared in plan.model.inputs},
     }
     return [text for text, applies in said.items() if applies]
