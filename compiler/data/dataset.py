@@ -1,10 +1,12 @@
 """Splits a source, fits the encoders on its training rows, and encodes each part."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import cast
 
 import numpy as np
+import polars as pl
 from msgspec import Struct, structs
 
 from ..diagnostics import failure
@@ -81,7 +83,7 @@ def prepare(source: DataSource, request: Request, streamed: bool | None = None) 
 
 def _in_memory(source: DataSource, request: Request) -> Dataset:
     if source.sampling:
-        return _fit_on_sample(source, request, Counter())[0]
+        return fit_parts(_sample_parts(source, request, Counter())[0], request, Counter())
     left_out = Counter(source.cells.table.skipped)
     return fit_parts(split_source(source, request, left_out), request, left_out)
 
@@ -92,23 +94,23 @@ def _memory_needed(source: DataSource, dataset: Dataset) -> float:
     return encoded + (source.sampling.size if source.sampling else source.cells.table.size)
 
 
-def _fit_on_sample(source: DataSource, request: Request, left_out: Counter[str]) -> tuple[Dataset, Stream]:
+def _sample_parts(source: DataSource, request: Request, left_out: Counter[str]) -> tuple[dict[str, Rows], Stream]:
     table, order = source.cells.table, request.data.order
     sampling = source.sampling or Sampling(np.arange(len(table)), len(table), table.size)
     stream = Stream(request, source.cells, sampling, bool(order and source.columns[order].type == "date"))
     parts = stream.sample_parts() | parts_in_other_files(source, request, left_out)
     if "train" not in parts:
         raise failure("no-rows", table.files[0], "no row with a target is left for training")
-    return fit_parts(parts, request, left_out), stream
+    return parts, stream
 
 
 def _streamed(source: DataSource, request: Request) -> Dataset:
     left_out = Counter[str]()
-    sampled, stream = _fit_on_sample(source, request, left_out)
-    others = {part: rows for part, rows in sampled.parts.items() if rows.cells is not source.cells}
-    counts, labels = stream.count(others, left_out)
-    rows = {part: counts[part] for part in PARTS if counts[part]}
-    facts = replace(sampled.facts, rows=rows, labels=labels, streamed=True, left_out=dict(+left_out))
+    parts, stream = _sample_parts(source, request, left_out)
+    counts = stream.count({part: rows for part, rows in parts.items() if rows.cells is not source.cells}, left_out)
+    sampled = fit_parts(parts, request, left_out, counts.categories)
+    rows = {part: counts.rows[part] for part in PARTS if counts.rows[part]}
+    facts = replace(sampled.facts, rows=rows, labels=counts.labels, streamed=True)
     return replace(sampled, facts=facts, stream=stream)
 
 
@@ -128,9 +130,11 @@ def prepare_for_plan(plan: Plan, source: DataSource) -> tuple[Plan, Dataset]:
     return structs.replace(plan, data=structs.replace(plan.data, rows=dataset.facts.rows)), dataset
 
 
-def fit_parts(parts: dict[str, Rows], request: Request, left_out: Counter[str]) -> Dataset:
+def fit_parts(
+    parts: dict[str, Rows], request: Request, left_out: Counter[str], counted: Mapping[str, pl.DataFrame] | None = None
+) -> Dataset:
     train = parts["train"]
-    inputs = {name: fit_input(features, train) for name, features in request.features.items()}
+    inputs = {name: fit_input(features, train, counted or {}) for name, features in request.features.items()}
     scales = {target.output: TargetScale.fit(target, train) for target in request.targets if target.scale}
     for rows in parts.values():
         _read_every_cell(rows, request)

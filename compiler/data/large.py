@@ -1,4 +1,4 @@
-"""Data that is larger than memory. It is sampled to fit the encoders, and then read a batch at a time."""
+"""Data that is larger than memory. It is sampled and counted to fit the encoders, and then read a batch at a time."""
 
 import zlib
 from collections import Counter
@@ -14,6 +14,7 @@ from ..plan import Reading, Split
 from ..plan.facts import LabelFacts, Request
 from ..plan.names import label_key
 from .cells import Cells, Rows, Spellings
+from .encoders.vocabularies import added_counts, value_counts
 from .matrices import Array
 from .readers import read_batches
 from .table import Indices, Table, stack
@@ -22,6 +23,7 @@ from .targets import count_labels, has_targets
 WHOLE_BYTES = 400_000_000
 """A source that takes more memory than this is first read as a sample."""
 SAMPLE_BYTES = 100_000_000
+_MOST_CATEGORIES = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,27 @@ def _uniform(keys: Array, salt: int) -> Array:
     return np.asarray((mixed ^ (mixed >> np.uint64(31))) / 2.0**64)
 
 
+@dataclass(frozen=True)
+class Counts:
+    rows: Counter[str]
+    labels: dict[str, list[LabelFacts]]
+    categories: dict[str, pl.DataFrame]
+    """Of the inputs, in the training rows."""
+
+
+class _CategoryCounter:
+    """It is exact up to a million categories in a column. Past that it forgets the rarest, to bound its memory."""
+
+    def __init__(self, request: Request) -> None:
+        read = [it for features in request.features.values() for it in features if it.type == "category"]
+        self._most = max([_MOST_CATEGORIES, *(2 * it.encoders[0]["max_tokens"] for it in read)])
+        self.counts = {it.columns[0]: value_counts(pl.Series(dtype=pl.String)) for it in read}
+
+    def add(self, rows: Rows) -> None:
+        for column, counts in self.counts.items():
+            self.counts[column] = added_counts(counts, value_counts(rows.typed(column, "category")), self._most)
+
+
 class Stream:
     """The source's rows, part by part. A row's part follows from its position, its group or its `order` value."""
 
@@ -90,19 +113,18 @@ class Stream:
             yield self._parts(rows, np.arange(start, start + len(table)), left_out), table.share_read
             start += len(table)
 
-    def count(
-        self, others: dict[str, Rows], left_out: Counter[str]
-    ) -> tuple[Counter[str], dict[str, list[LabelFacts]]]:
-        """The rows of each part and every label, exactly. A sample would miss a rare one."""
-        rows, targets = Counter[str](), self.request.targets
+    def count(self, others: dict[str, Rows], left_out: Counter[str]) -> Counts:
+        """A sample would miss a rare label or category."""
+        rows, targets, categories = Counter[str](), self.request.targets, _CategoryCounter(self.request)
         labels: dict[str, dict[str, LabelFacts]] = {
             name: {} for it in targets if it.type == "category" for name in it.columns
         }
-        batches = self.batches(
-            self._sample.spellings, skipped := Counter[str](), [name for it in targets for name in it.columns] or None
-        )
+        wanted = list(dict.fromkeys([*(name for it in targets for name in it.columns), *categories.counts]))
+        batches = self.batches(self._sample.spellings, skipped := Counter[str](), wanted or None)
         for parts, _ in chain(batches, [(others, 1.0)]):
             rows.update({part: len(it) for part, it in parts.items()})
+            if "train" in parts:
+                categories.add(parts["train"])
             for column, seen in labels.items():
                 for found in count_labels(column, parts):
                     first = seen.get(key := label_key(found.label), replace(found, counts={}))
@@ -117,7 +139,7 @@ class Stream:
             self._always_trained = untrained
             return self.count(others, left_out)
         left_out.update(skipped)
-        return rows, {column: list(seen.values()) for column, seen in labels.items()}
+        return Counts(rows, {column: list(seen.values()) for column, seen in labels.items()}, categories.counts)
 
     def _parts(self, rows: Rows, positions: Indices, left_out: Counter[str]) -> dict[str, Rows]:
         data, total = self.request.data, self._sampling.rows

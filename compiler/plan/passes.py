@@ -99,9 +99,7 @@ def step_seconds(plan: Plan, batch: int) -> float:
 def describe_passes(plan: Plan, passes: Passes) -> list[str]:
     why = "" if passes.xla or not suits_xla(plan) else " (compiling would cost more than it saves)"
     short = plan.data.rows["train"] % plan.train.batch_size and plan.steps_per_epoch > 1
-    widths = {it.keras_name: it.width for it in plan.model.inputs} | {
-        it.keras_name: it.width for it in plan.model.layers
-    }
+    widths = {it.keras_name: it.width for made in (plan.model.inputs, plan.model.layers) for it in made}
     sparse = _sparse_layers(plan)
     dense = [it for it in plan.model.layers if it.layer.name == "dense" and it not in sparse]
     batch = min(plan.train.batch_size, plan.data.rows["train"])
@@ -110,7 +108,7 @@ def describe_passes(plan: Plan, passes: Passes) -> list[str]:
         f"one {'XLA-compiled' if passes.xla else 'graph'} loop{why}, {passes.slice_steps:,} steps to a call": True,
         "rows are fed from shuffled shards on disk": plan.data.streamed,
         "the next call's rows are gathered meanwhile": True,
-        "the optimizer's update is XLA-compiled": passes.xla_parts,
+        "the optimizer's update and any sparse product are XLA-compiled": passes.xla_parts,
         "the short last batch shares the loop": passes.pad_last_batch and short,
         f"{halved} of {len(dense)} dense products run as two halves, on two cores": halved,
         "dropout's masks are drawn together": passes.xla

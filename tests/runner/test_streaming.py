@@ -69,6 +69,25 @@ def test_rows_sorted_by_label_train_as_well_as_in_memory(table, request):
     assert not [path for path in run.path.iterdir() if path.is_dir()]
 
 
+@pytest.mark.parametrize("encoder", ["one_hot(5000)", "ordinal(min_count = 2)", "one_hot(40)"])
+def test_categories_that_the_sample_misses_are_those_of_a_fit_in_memory(table, request, encoder):
+    shops = [f"shop {it}" for it in np.random.default_rng(1).zipf(1.2, ROWS)]
+    table.with_columns(shop=pl.Series(shops)).write_parquet("one.parquet")
+    ending = "embedding(2) -> " * encoder.startswith("ordinal") + "dense(1)"
+    model = f"input wide = [b, note] -> auto  input shop = shop -> {encoder}"
+    write(
+        "b.mlp",
+        f"data {{ validation = none }} model "
+        f"{{ {model} output a = multiply(wide -> dense(1), shop -> {ending}) -> dense(1) }}",
+    )
+    held = mlpspec.compile("b.mlp", "one.parquet").dataset
+    request.getfixturevalue("little_memory")
+    streamed = mlpspec.compile("b.mlp", "one.parquet").dataset
+    assert streamed.stream
+    assert len(streamed.parts["train"]) < ROWS / 2
+    assert streamed.fitted.inputs["shop"] == held.fitted.inputs["shop"]
+
+
 def test_each_epoch_has_every_row_once_in_a_new_order(table, little_memory):
     from mlpspec.progress import Progress
     from mlpspec.runner.material import Material

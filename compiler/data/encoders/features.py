@@ -1,6 +1,9 @@
 """Fits a feature's chain of encoders, and applies it."""
 
+from collections.abc import Mapping
+
 import numpy as np
+import polars as pl
 from msgspec import Struct
 
 from ...diagnostics import failure
@@ -10,7 +13,7 @@ from ..cells import Rows
 from ..matrices import Array, Bytes, Dense, Matrix, OneHot, Sparse, sparse_side_by_side
 from .calendar import DateParts
 from .numbers import FITTERS, Affine, Fill, Log1p, Numbers, NumberStep
-from .vocabularies import Categories, Ordinals, Words
+from .vocabularies import Categories, Ordinals, Words, value_counts
 
 _BYTE_BLOCK = 16
 _CHUNK_VALUES = 1 << 22
@@ -64,11 +67,12 @@ class FittedFeature(Struct, frozen=True):
         return Dense(encoded)
 
 
-def fit_input(features: list[Feature], rows: Rows) -> list[FittedFeature]:
+def fit_input(features: list[Feature], rows: Rows, counted: Mapping[str, pl.DataFrame]) -> list[FittedFeature]:
+    """Where the rows are a sample, `counted` has each category column's counts in all the training rows."""
     fitted: list[FittedFeature] = []
     for feature in features:
         before = fitted[-1].lookup if fitted else None
-        fitted.append(_fit(feature, rows, before.end if isinstance(before, Ordinals) else 0))
+        fitted.append(_fit(feature, rows, counted, before.end if isinstance(before, Ordinals) else 0))
     return fitted
 
 
@@ -92,7 +96,7 @@ def index_count(features: list[FittedFeature]) -> int | None:
     return last.end if isinstance(last, Ordinals) and not features[-1].steps else None
 
 
-def _fit(feature: Feature, rows: Rows, first_index: int) -> FittedFeature:
+def _fit(feature: Feature, rows: Rows, counted: Mapping[str, pl.DataFrame], first_index: int) -> FittedFeature:
     encoders = list(feature.encoders)
     lookup: Lookup = None
     if feature.type in ("category", "text", "date"):
@@ -104,11 +108,9 @@ def _fit(feature: Feature, rows: Rows, first_index: int) -> FittedFeature:
             width = len(words.vocabulary) + 1
             return FittedFeature(feature.columns, feature.type, width, width, words, [Log1p() for _ in encoders])
         else:
-            lookup = (
-                Categories.fit(cells, encoder)
-                if encoder.name == "one_hot"
-                else Ordinals.fit(cells, encoder, first_index)
-            )
+            counts = counted[feature.columns[0]] if counted else value_counts(cells)
+            one_hot = encoder.name == "one_hot"
+            lookup = Categories.fit(counts, encoder) if one_hot else Ordinals.fit(counts, encoder, first_index)
     numbers = Numbers(_looked_up(feature.columns, feature.type, lookup, rows if encoders else rows[:1]).dense())
     present = numbers.raw[~np.isnan(numbers.raw)] if feature.type == "number" and len(feature.columns) == 1 else ()
     seen = (float(np.min(present)), float(np.max(present))) if len(present) else None

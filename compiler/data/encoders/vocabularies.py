@@ -12,10 +12,22 @@ from .numbers import Step
 _CHUNK_ROWS = 1_000
 
 
-def _commonest(values: pl.Series, most: int, min_count: int) -> list[str]:
-    counts = values.drop_nulls().alias("value").value_counts().filter(pl.col("count") >= min_count)
-    ranked = counts.with_columns(pl.col("value").cast(pl.String)).sort("count", "value", descending=[True, False])
-    return ranked["value"].head(most).to_list()
+def value_counts(values: pl.Series) -> pl.DataFrame:
+    """The columns `value` and `count`. A missing value is counted too."""
+    return values.alias("value").value_counts().cast({"value": pl.String, "count": pl.Int64})
+
+
+def added_counts(first: pl.DataFrame, second: pl.DataFrame, most: int) -> pl.DataFrame:
+    total = pl.concat([first, second]).group_by("value").sum()
+    return total if len(total) <= most else _ranked(total).head(most)
+
+
+def _ranked(counts: pl.DataFrame) -> pl.DataFrame:
+    return counts.sort("count", "value", descending=[True, False])
+
+
+def _commonest(counts: pl.DataFrame, most: int, min_count: int) -> list[str]:
+    return _ranked(counts.drop_nulls().filter(pl.col("count") >= min_count))["value"].head(most).to_list()
 
 
 def positions(values: pl.Series, known: list[str]) -> Array:
@@ -34,9 +46,9 @@ class Categories(Step, frozen=True, tag="one_hot"):
     has_other: bool
 
     @classmethod
-    def fit(cls, keys: pl.Series, encoder: Construct) -> "Categories":
-        known = sorted(_commonest(keys, encoder["max_tokens"], encoder["min_count"]))
-        return cls(known, bool((positions(keys, known) < 0).any()))
+    def fit(cls, counts: pl.DataFrame, encoder: Construct) -> "Categories":
+        known = sorted(_commonest(counts, encoder["max_tokens"], encoder["min_count"]))
+        return cls(known, len(known) < len(counts))
 
     def apply(self, keys: pl.Series) -> OneHot:
         found = positions(keys, self.categories)
@@ -51,8 +63,8 @@ class Ordinals(Step, frozen=True, tag="ordinal"):
     first: int
 
     @classmethod
-    def fit(cls, keys: pl.Series, encoder: Construct, first: int) -> "Ordinals":
-        return cls(sorted(_commonest(keys, encoder["max_tokens"], encoder["min_count"])), first)
+    def fit(cls, counts: pl.DataFrame, encoder: Construct, first: int) -> "Ordinals":
+        return cls(sorted(_commonest(counts, encoder["max_tokens"], encoder["min_count"])), first)
 
     @property
     def end(self) -> int:
@@ -71,7 +83,7 @@ class Words(Step, frozen=True, tag="words"):
 
     @classmethod
     def fit(cls, tokens: pl.Series, encoder: Construct) -> "Words":
-        vocabulary = _commonest(tokens.explode(), encoder["max_tokens"] - 1, encoder["min_count"])
+        vocabulary = _commonest(value_counts(tokens.explode()), encoder["max_tokens"] - 1, encoder["min_count"])
         if encoder.name != "tf_idf":
             return cls(vocabulary, "count" if encoder.name == "count" else "multi_hot", [])
         rows_with = np.bincount(cls(vocabulary, "count", []).apply(tokens).columns, minlength=len(vocabulary) + 1)
