@@ -9,11 +9,12 @@ from pathlib import Path
 
 import commands
 import front_end
+import growth
 import searching
 import training
 from workloads import NAMES
 
-SECTIONS = ("epochs", "processes", "commands", "editing", "search", "streaming")
+SECTIONS = ("epochs", "processes", "commands", "growth", "editing", "search", "streaming")
 
 
 def show(rows):
@@ -44,6 +45,8 @@ def main():
     if "commands" in given.only:
         show(commands.commands(data, scratch := next(folders)))
         show(commands.large_predictions(data, peers, scratch))
+    if "growth" in given.only:
+        show(growth.growth(folders))
     if "editing" in given.only:
         show(front_end.while_writing(next(folders)))
     if "search" in given.only:

@@ -3,18 +3,38 @@
 import json
 import statistics
 import sys
+import timeit
 from pathlib import Path
 
+import numpy as np
 from processes import MLP, measure
 from workloads import SPECS, TUTORIALS, spec_and_source
 
 PEERS = Path(__file__).parent / "peers"
 COLUMNS = ["model.fit", "Keras tuned", "PyTorch", "scikit-learn", "JAX by hand"]
-EPOCHS = 4
+EPOCHS = 6
+
+
+def best_flops():
+    """The best float32 rate of NumPy's matrix product."""
+    square = np.ones((2048, 2048), "float32")
+    return 2 * 2048**3 / min(timeit.repeat(lambda: square @ square, number=1, repeat=20))
+
+
+def epoch_flops(plan):
+    """Of training's dense products: three for each layer, but no gradient for an input. None for a sparse one."""
+    inputs, layers = ({it["keras_name"]: it for it in plan["model"][key]} for key in ("inputs", "layers"))
+    if any(it["sparse"] for it in inputs.values()):
+        return None
+    dense = [(it["inputs"][0], it["width"]) for it in layers.values() if it["layer"]["name"] == "dense"]
+    row = sum(2 * (3 - (source in inputs)) * (inputs | layers)[source]["width"] * units for source, units in dense)
+    return row * plan["data"]["rows"]["train"]
 
 
 def steady_epochs(names, data, peers_python, scratches):
-    yield ["Workload", "mlpspec, s", *COLUMNS, "Score: ours, peers'", "Peak MB: ours, least peer's"]
+    rate = best_flops()
+    limit = f"Of {rate / 1e9:.0f} GFLOP/s"
+    yield ["Workload", "mlpspec, s", *COLUMNS, limit, "Score: ours, peers'", "Peak MB: ours, least peer's"]
     for name, scratch in zip(names, scratches, strict=False):
         spec, source = spec_and_source(name, data, scratch)
         done = measure(
@@ -32,10 +52,12 @@ def steady_epochs(names, data, peers_python, scratches):
         results = [json.loads(line) for run in runs for line in run.printed.splitlines()]
         best = {it["peer"]: it for it in sorted(results, key=lambda it: -statistics.median(it["seconds"]))}
         theirs = [it["quality"] for it in best.values()]
+        flops = epoch_flops(json.loads((scratch / "run/plan.json").read_text()))
         yield [
             name,
             f"{statistics.median(ours):.3f}",
             *(ratio(best[peer]["seconds"], ours) if peer in best else "" for peer in COLUMNS),
+            f"{flops / rate / statistics.median(ours):.0%}" if flops else "",
             f"{score:.3f}, {min(theirs):.3f}–{max(theirs):.3f}",
             f"{done.megabytes:,.0f}, {min(run.megabytes for run in runs if run.printed):,.0f}",
         ]

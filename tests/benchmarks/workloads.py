@@ -32,24 +32,34 @@ TF_IDF = """model {
   output label = words -> dense(32, relu) -> dense(1, sigmoid)
 }
 train { batch_size = 128 }"""
+COUNTS = """model {
+  input words = text -> count(max_tokens = 4000) -> log1p
+  output label = words -> dense(96, relu) -> dropout(0.3) -> dense(1, sigmoid)
+}
+train { batch_size = 48 }"""
 
-# A number stands for a made-up table of that many rows and 30 columns.
+# Numbers stand for a made-up table of that many rows and columns.
 OTHERS = {
-    "table": (TABLE.format(PLAIN, 32), 20_000),
-    "table, batch 8": (TABLE.format(PLAIN, 8), 10_000),
-    "million rows, batch 4096": (TABLE.format(PLAIN, 4096), 1_000_000),
+    "table": (TABLE.format(PLAIN, 32), (20_000, 30)),
+    "table, batch 8": (TABLE.format(PLAIN, 8), (10_000, 30)),
+    "million rows, batch 4096": (TABLE.format(PLAIN, 4096), (1_000_000, 30)),
     "batch norm and dropout": (
         TABLE.format("repeat(2, dense(128) -> batch_norm -> relu -> dropout(0.2))", 128),
-        50_000,
+        (50_000, 30),
     ),
     "flights, embeddings": (FLIGHTS, "flights.parquet"),
     "wide_deep": (WIDE_DEEP, "diamonds.train.csv"),
     "tf_idf, 50,000 words": (TF_IDF, "imdb_reviews.parquet"),
+    # No pass was tuned on these.
+    "held out: odd widths, batch 50": (TABLE.format("dense(181, tanh) -> dense(90, tanh)", 50), (40_000, 77)),
+    "held out: 6 layers, batch 192": (TABLE.format("repeat(6, dense(160, relu))", 192), (60_000, 48)),
+    "held out: 700 units, batch 384": (TABLE.format("repeat(2, dense(700, relu))", 384), (40_000, 120)),
+    "held out: 4,000 word counts": (COUNTS, "imdb_reviews.parquet"),
 }
 NAMES = [*TUTORIALS, *OTHERS]
 
 
-def made_up_table(rows, columns=30):
+def made_up_table(rows, columns):
     x = np.random.default_rng(0).normal(size=(rows, columns)).astype("float32")
     y = x[:, 0] * x[:, 1] + x[:, 2:6].sum(axis=1) + np.random.default_rng(1).normal(size=rows) > 0
     return pl.DataFrame({f"f{index}": x[:, index] for index in range(columns)} | {"y": y.astype(int)})
@@ -60,6 +70,6 @@ def spec_and_source(name, data, scratch):
         return SPECS / f"{name}.mlp", data / TUTORIALS[name]
     text, source = OTHERS[name]
     (scratch / "spec.mlp").write_text(text)
-    if isinstance(source, int):
-        made_up_table(source).write_parquet(scratch / "table.parquet")
-    return scratch / "spec.mlp", scratch / "table.parquet" if isinstance(source, int) else data / source
+    if isinstance(source, tuple):
+        made_up_table(*source).write_parquet(scratch / "table.parquet")
+    return scratch / "spec.mlp", scratch / "table.parquet" if isinstance(source, tuple) else data / source
