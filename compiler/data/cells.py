@@ -1,6 +1,7 @@
 """Reads a table's columns as numbers, categories, text, dates or vectors, each at most once."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -12,7 +13,7 @@ from ..plan.names import label_key
 from ..wording import plural, shorten
 from .dates import parse_dates
 from .numbers import decimal_evidence, first_with_lone_mark, is_marker, parse_numbers
-from .table import Indices, Table, take
+from .table import Indices, Table, selection
 from .tokens import tokenize
 
 _LEAST_COMMA_SHARE = 0.1
@@ -130,7 +131,8 @@ class Cells:
             problem = "could have a decimal mark or a thousands mark"
             raise self.table.cell_error("ambiguous-number", row, name, problem, hint)
         values, stray = self.parsed_numbers(name)
-        if len(rows := stray.arg_true()):
+        if stray.any():
+            rows = stray.arg_true()
             cell = str(self.raw(name)[rows[0]])
             hints = [f"{plural(len(rows), 'cell')} of this column are not numbers"] if len(rows) > 1 else []
             hints += [f'correct the cell, or count it as missing: missing = ["{shorten(cell)}"] in data {{ }}']
@@ -181,10 +183,14 @@ class Rows:
         return Rows(self.cells, self.indices[rows])
 
     def typed(self, name: str, kind: ColumnType) -> pl.Series:
-        return take(self.cells.typed(name, kind), self.indices)
+        return self.cells.typed(name, kind)[self._selection]
 
     def raw(self, name: str) -> pl.Series:
-        return take(self.cells.table.columns[name], self.indices)
+        return self.cells.table.columns[name][self._selection]
+
+    @cached_property
+    def _selection(self) -> slice | pl.Series:
+        return selection(self.indices)
 
 
 def _label_keys(cells: pl.Series) -> pl.Series:

@@ -1,5 +1,6 @@
 """Cells to numbers, as people write them."""
 
+import numpy as np
 import polars as pl
 
 MISSING_MARKERS = (
@@ -34,15 +35,14 @@ def first_with_lone_mark(cells: pl.Series, marks: str) -> int | None:
 
 def parse_numbers(cells: pl.Series, decimal: str | None) -> tuple[pl.Series, pl.Series]:
     """The values, with null for a missing one, and a mask of the cells that are neither."""
-    if cells.dtype != pl.String:
-        values = cells.cast(pl.Float64).fill_nan(None)
-        return values, values.is_infinite().fill_null(False)
-    if decimal == ",":
+    written = cells.dtype == pl.String
+    if written and decimal == ",":
         cells = cells.str.replace_many([".", ","], [",", "."])
-    values = cells.cast(pl.Float64, strict=False)
-    odd = (values.is_null() & cells.is_not_null()).arg_true()
+    values = cells.cast(pl.Float64, strict=not written)
+    if np.count_nonzero(np.isfinite(values.to_numpy())) == len(cells) - cells.null_count():
+        return values, pl.Series(np.zeros(len(cells), bool))
     stray = values.is_infinite().fill_null(False)
-    if len(odd):
+    if written and len(odd := (values.is_null() & cells.is_not_null()).arg_true()):
         dressed = cells.gather(odd)
         undressed = _undress(dressed)
         values = values.scatter(odd, undressed)

@@ -60,7 +60,8 @@ class Table:
 
     def take(self, rows: Indices) -> "Table":
         files = None if self.file_numbers is None else self.file_numbers[rows]
-        columns = {name: take(cells, rows) for name, cells in self.columns.items()}
+        chosen = selection(rows)
+        columns = {name: cells[chosen] for name, cells in self.columns.items()}
         return replace(
             self, columns=columns, row_numbers=self.row_numbers[rows], file_numbers=files, skipped=dict(self.skipped)
         )
@@ -118,11 +119,11 @@ def refuse_if_too_large(size: float, file: object) -> None:
         raise failure("out-of-memory", file, message)
 
 
-def take(cells: pl.Series, rows: Indices) -> pl.Series:
+def selection(rows: Indices) -> slice | pl.Series:
     """A run of rows in order is a view, so the images of a first or last split are not copied."""
     if len(rows) and rows[-1] - rows[0] == len(rows) - 1 and bool((np.diff(rows) == 1).all()):
-        return cells.slice(int(rows[0]), len(rows))
-    return cells.gather(rows)
+        return slice(int(rows[0]), int(rows[-1]) + 1)
+    return pl.Series(rows, dtype=pl.get_index_type())
 
 
 def stack(tables: Sequence[Table]) -> Table:

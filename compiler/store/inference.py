@@ -19,6 +19,8 @@ from ..progress import Progress
 from ..wording import listing, plural, shorten
 
 _BATCH_VALUES = 8_000_000
+_COLUMN_VALUES = 4_000
+"""Each column of a batch has a fixed cost, so a very wide table gets larger batches."""
 _MOST_EXAMPLES = 3
 _FAR = 2
 """In widths of the training range."""
@@ -31,7 +33,8 @@ class NewRows:
         self._features = [feature for features in fitted.inputs.values() for feature in features]
         self._columns = list(dict.fromkeys(name for feature in self._features for name in feature.columns))
         dense_width = sum(it.width for it in model.inputs if not it.sparse)
-        self._batch_rows = max(1, _BATCH_VALUES // (dense_width + sum(it.width for it in model.outputs)))
+        values = max(_BATCH_VALUES, _COLUMN_VALUES * len(self._columns))
+        self._batch_rows = max(1, values // (dense_width + sum(it.width for it in model.outputs)))
         self._spellings = fitted.spellings.copy()
         self._data, self._reading, self._progress = data, reading, progress
         self._unknown_examples: dict[str, dict[str, None]] = {}
@@ -85,7 +88,8 @@ class NewRows:
                 if feature.seen and len(cells):
                     low, high = feature.seen
                     margin = _FAR * (high - low or abs(high) or 1)
-                    self._far[column] += int((~cells.is_between(low - margin, high + margin)).sum())
+                    values = cells.to_numpy()
+                    self._far[column] += int(np.count_nonzero((values < low - margin) | (values > high + margin)))
                 if isinstance(feature.lookup, Categories | Ordinals):
                     unknown = pl.Series(positions(cells, feature.lookup.categories) < 0) & cells.is_not_null()
                     self._unknown[column] += int(unknown.sum())

@@ -5,6 +5,7 @@ import datetime
 import gzip
 import io
 import json
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -116,6 +117,17 @@ def test_ordinary_variants_give_the_clean_result(variant):
 def test_block_boundaries_change_nothing(variant, monkeypatch):
     monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", 150)
     assert_clean(write("table.csv", SAME[variant]))
+
+
+def test_a_wide_file_is_read_several_blocks_at_once(monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", 10_000)
+    values = np.random.default_rng(0).integers(100, 999, (100, 1_000))
+    pl.DataFrame(values).write_csv("wide.csv")
+    batches = list(delimited.read_delimited(Path("wide.csv"), Reading()))
+    assert 4 <= len(batches) <= 9
+    read = read_source("wide.csv", Reading()).rows
+    np.testing.assert_array_equal(np.column_stack([it.cast(pl.Int64) for it in read.columns.values()]), values)
+    assert read.row_numbers.tolist() == list(range(2, 102))
 
 
 def test_other_formats():

@@ -21,13 +21,16 @@ from .text_files import open_text
 
 _SEPARATORS = ("\t", ";", "|", ",")
 _BLOCK_CHARACTERS = 8 << 20
+_BLOCK_COLUMNS = 200
+"""Each column of a block has a fixed cost, so a file with more columns is read several blocks at once."""
+_MOST_BLOCKS = 16
 _FEW_CELLS = 3
 _LONGEST_CELL = 16 << 20
 
 
 def read_delimited(path: Path, reading: Reading) -> Iterator[Table]:
     with open_text(path, reading.encoding) as (text, share_read):
-        block = _next_block(text)
+        block = _next_block(text, _BLOCK_CHARACTERS)
         head = list(islice(io.StringIO(block), 4 * SAMPLE_RECORDS + (reading.header_row or 0)))
         declared = re.fullmatch(r'"?sep=(.)"?\s*', head[0], re.IGNORECASE) if head else None
         separator = reading.separator or (declared[1] if declared else _find_separator(head))
@@ -37,6 +40,9 @@ def read_delimited(path: Path, reading: Reading) -> Iterator[Table]:
         sample = _sample(head, separator, SAMPLE_RECORDS + (reading.header_row or 0))
         layout = find_layout([[], *sample[1:]] if declared else sample, reading, path)
         block = records.after(block, layout.header + 1)
+        size = _BLOCK_CHARACTERS * min(max(1, layout.fields // _BLOCK_COLUMNS), _MOST_BLOCKS)
+        if size > _BLOCK_CHARACTERS:
+            block += _next_block(text, size - _BLOCK_CHARACTERS)
         marks = None
         while True:
             first_row = records.count + 1
@@ -46,7 +52,7 @@ def read_delimited(path: Path, reading: Reading) -> Iterator[Table]:
             marks = marks if marks and marks.decimal else _marks(table, separator, block)
             table.share_read, table.marks = share_read(), marks
             yield table
-            if not (block := _next_block(text)):
+            if not (block := _next_block(text, size)):
                 return
 
 
@@ -62,8 +68,8 @@ def _marks(table: Table, separator: str, block: str) -> Marks:
     return Marks(None, ".," if separator == ";" else ",")
 
 
-def _next_block(text: TextIO) -> str:
-    block = text.read(_BLOCK_CHARACTERS) + text.readline()
+def _next_block(text: TextIO, characters: int) -> str:
+    block = text.read(characters) + text.readline()
     return block if not block or block.endswith("\n") else block + "\n"
 
 
