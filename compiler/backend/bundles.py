@@ -68,7 +68,7 @@ class Bundles:
         runs = np.column_stack([lengths, _BUNDLE * self._counts - lengths]).ravel()
         filled = np.repeat(np.tile([True, False], len(matrix)), runs).reshape(-1, _BUNDLE)
         self._columns = np.zeros((1 + len(filled), _BUNDLE), np.uint16 if matrix.width <= 2**16 else np.int32)
-        self._values = np.zeros(self._columns.shape, np.float32)
+        self._values = np.zeros(self._columns.shape, np.uint8 if (matrix.values == 1).all() else np.float32)
         self._columns[1:][filled], self._values[1:][filled] = matrix.columns, matrix.values
 
     def in_batches(self, rows: Array, steps: int, batch: int) -> tuple[Array, Array, Array]:

@@ -101,7 +101,7 @@ class Engine:
 
     def _run(self, function: Callable[[Block], Any], call: Call, training: bool) -> Any:
         """A training program is made for exactly one shape of batches. A scoring one takes any number of rows."""
-        key = (training and tuple(tuple(it.shape) for it in call.tensors), *map(type, call.block.inputs))
+        key = (*((it.dtype, training and tuple(it.shape)) for it in call.tensors), *map(type, call.block.inputs))
         if key in self._programs:
             return self._programs[key](*call.tensors)
 

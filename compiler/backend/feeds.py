@@ -41,7 +41,8 @@ class SparseFeed(NamedTuple):
 
     def batch(self, step: Any, height: Any, width: int) -> SparseBatch:
         rows, columns, values = (tf.gather(it, step) for it in self)
-        return SparseBatch(rows, tf.cast(columns, tf.int32), values, tf.convert_to_tensor(height), tf.constant(width))
+        columns, values = tf.cast(columns, tf.int32), tf.cast(values, tf.float32)
+        return SparseBatch(rows, columns, values, tf.convert_to_tensor(height), tf.constant(width))
 
 
 Feed = DenseFeed | ByteFeed | SparseFeed

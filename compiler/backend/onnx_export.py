@@ -1,19 +1,23 @@
-"""Keras's own ONNX export, with the operations that it lacks."""
+"""ONNX export through tf2onnx, as Keras does it, with the operations that it lacks."""
 
 import logging
+import math
 import warnings
 from pathlib import Path
 from typing import Any
 
 import keras
 import numpy as np
+import onnx
 import tensorflow as tf
+import tf2onnx
 from tf2onnx.handler import tf_op
 
 from ..plan import Plan
 from .startup import native_log_dropped
 
 _OPSET = 17
+_LARGE_VALUES = 10_000
 
 
 def _as_difference(graph: Any, node: Any, operation: str, one_first: bool) -> None:
@@ -49,7 +53,20 @@ def with_named_outputs(model: Any, plan: Plan) -> tuple[Any, list[Any]]:
 
 
 def export_onnx(model: Any, plan: Plan, path: Path) -> None:
+    """tf2onnx makes some forty copies of each constant, so large weights are converted as inputs and put in after."""
     named, signature = with_named_outputs(model, plan)
+    large = [it for it in model.weights if math.prod(it.shape) >= _LARGE_VALUES]
+    names = [f"_weights_{number}" for number in range(len(large))]
+
+    def forward(inputs: Any, *weights: Any) -> Any:
+        with keras.StatelessScope(list(zip(large, weights, strict=True))):
+            return named(inputs, training=False)
+
+    signature += [tf.TensorSpec(it.shape, it.dtype, name) for it, name in zip(large, names, strict=True)]
     logging.getLogger("tf2onnx").setLevel(logging.CRITICAL)
     with native_log_dropped(), warnings.catch_warnings(action="ignore"):
-        named.export(str(path), format="onnx", verbose=False, input_signature=signature, opset_version=_OPSET)
+        converted, _ = tf2onnx.convert.from_function(tf.function(forward, autograph=False), signature, _OPSET)
+    graph = converted.graph
+    del graph.input[len(plan.model.inputs) :]
+    graph.initializer.extend(map(onnx.numpy_helper.from_array, (it.numpy() for it in large), names))
+    path.write_bytes(converted.SerializeToString())

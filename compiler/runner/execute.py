@@ -1,6 +1,5 @@
 """Trains in a run folder, from its checkpoint if it has one, and writes the results."""
 
-import gc
 import time
 from collections.abc import Iterator
 
@@ -95,9 +94,6 @@ class Execution:
         return_free_memory()
         with replacing(self._folder.path / files.ONNX_MODEL) as partial:
             export_onnx(self._engine.network.model, self._plan, partial)
-        # The export leaves some forty copies of the weights in cycles.
-        gc.collect()
-        return_free_memory()
         parts = self._parts
         last = list(parts)[-1]
         reviewer = Reviewer(self._plan.model, self._material.means, last, self._material.parts[last], len(parts[last]))

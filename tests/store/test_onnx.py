@@ -2,6 +2,7 @@
 
 import keras
 import numpy as np
+import onnx
 import polars as pl
 import pytest
 from support import compiled, parquet
@@ -52,6 +53,20 @@ def test_every_layer_activation_and_merge(tmp_path):
     export_onnx(model, plan, tmp_path / "model.onnx")
     for chain, ours, theirs in zip(chains, OnnxModel(tmp_path / "model.onnx", plan)([Dense(x)]), model(x), strict=True):
         assert np.abs(ours - theirs).max() <= 1e-5 * np.abs(theirs).max(), chain
+
+
+def test_large_weights_are_part_of_the_file(tmp_path):
+    codes = np.arange(300) % 150
+    text = """model { input code = code -> ordinal -> embedding(80) input x = a
+      output y = concat(code, x) -> dense(200) -> batch_norm -> dense(60, tanh) -> dense(1) }"""
+    compilation = mlpspec.compile(text, parquet(code=[f"c{it}" for it in codes], a=codes / 7, y=np.sin(codes)))
+    model, inputs = compilation.keras_model(), [np.float32(codes[:, None] / it) for it in (1, 150)]
+    export_onnx(model, compilation.plan, tmp_path / "model.onnx")
+    stored = onnx.load(tmp_path / "model.onnx")
+    onnx.checker.check_model(stored, full_check=True)
+    assert [it.name for it in stored.graph.input] == ["code", "x"]
+    assert sum(np.prod(it.dims) >= 10_000 for it in stored.graph.initializer) == 3
+    assert_agree(OnnxModel(tmp_path / "model.onnx", compilation.plan)(list(map(Dense, inputs)))[0], model(inputs))
 
 
 @pytest.mark.parametrize("members", [1, 2])
