@@ -137,6 +137,9 @@ def _report_type(
         fix = declared.append_encoder(right)
         message = f"{holds}, but a layer takes numbers"
         findings.error("needs-encoder", span, message, f"add an encoder: -> {right}", *hints, fixes=[fix])
+    elif column.missing == column.rows:
+        message = f"`{first.name}` has nothing to read: column `{shorten(column.name)}` is empty in every row"
+        findings.error("wrong-encoder", first.span, message, "leave the column out", *hints)
     else:
         message = f"`{first.name}` reads {HOLDS[first.entry.trait('takes')]}, but {holds}"
         advice = f"write {right}" if all_wrong else "write auto, or give these columns an input of their own"

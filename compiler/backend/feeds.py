@@ -38,11 +38,13 @@ class SparseFeed(NamedTuple):
     rows: Tensor
     columns: Tensor
     values: Tensor
+    starts: Tensor
 
     def batch(self, step: Any, height: Any, width: int) -> SparseBatch:
-        rows, columns, values = (tf.gather(it, step) for it in self)
-        columns, values = tf.cast(columns, tf.int32), tf.cast(values, tf.float32)
-        return SparseBatch(rows, columns, values, tf.convert_to_tensor(height), tf.constant(width))
+        first, end = tf.gather(self.starts, step), tf.gather(self.starts, step + 1)
+        return SparseBatch(
+            self.rows, self.columns, self.values, first, end, tf.convert_to_tensor(height), tf.constant(width)
+        )
 
 
 Feed = DenseFeed | ByteFeed | SparseFeed
@@ -113,7 +115,7 @@ def _feed(matrix: Matrix, rows: Array, steps: int, batch: int) -> Feed:
     if isinstance(matrix, Bytes):
         return ByteFeed(in_batches(matrix.values, steps, batch, rows), matrix.scale, matrix.offset)
     if isinstance(matrix, Sparse):
-        return SparseFeed(*bundles_of(matrix).in_batches(rows, steps, batch))
+        return SparseFeed(*bundles_of(matrix).in_pages(rows, steps, batch))
     if isinstance(matrix, OneHot):
         return DenseFeed(in_batches(matrix[rows].dense(), steps, batch))
     return DenseFeed(in_batches(matrix.values, steps, batch, rows))

@@ -135,7 +135,7 @@ def _rates(total: Array) -> dict[str, Array]:
 
 
 def _roc_auc(total: Array, _: Construct) -> float:
-    return float(-np.trapezoid(_rates(total)["recall"], ratio(total[1], total[1] + total[3])))
+    return abs(float(np.trapezoid(_rates(total)["recall"], ratio(total[1], total[1] + total[3]))))
 
 
 def _pr_auc(total: Array, _: Construct) -> float:

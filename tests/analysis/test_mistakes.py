@@ -174,3 +174,9 @@ def test_whatever_check_accepts_keras_builds_and_trains(text):
     y = [np.eye(2, it.width, dtype="float32") for it in plan.model.outputs]
     model.train_on_batch(*(it if len(it) > 1 else it[0] for it in (x, y)))
     assert keras.ops.convert_to_numpy(model.optimizer.iterations) == 1
+
+
+def test_a_text_column_that_is_empty_is_called_so():
+    data = parquet(note=[""] * 40, y=np.arange(40.0))
+    (found,) = compiled("model { input x = note -> tf_idf output y = x -> dense(1) }", data).diagnostics
+    assert "`note` is empty in every row" in found.message
