@@ -4,7 +4,9 @@ import json
 import statistics
 import sys
 import timeit
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from processes import MLP, measure
@@ -13,6 +15,8 @@ from workloads import SPECS, TUTORIALS, spec_and_source
 PEERS = Path(__file__).parent / "peers"
 COLUMNS = ["model.fit", "Keras tuned", "PyTorch", "scikit-learn", "JAX by hand"]
 EPOCHS = 6
+ROUNDS = 3
+"""The sides take turns, since a virtual machine's speed changes from one minute to the next."""
 
 
 def best_flops():
@@ -31,42 +35,62 @@ def epoch_flops(plan):
     return row * plan["data"]["rows"]["train"]
 
 
+class Timing(NamedTuple):
+    seconds: list
+    score: float
+    megabytes: float
+
+
+def our_turn(spec, source, scratch):
+    """It leaves the encoded rows and the plain program in `scratch`, for the peers."""
+    run = scratch / "run"
+    done = measure([*MLP, "run", spec, "--data", source, "--set", f"train.epochs={EPOCHS}", "--out", run, "--json"])
+    history = json.loads(done.printed)["history"]
+    scores = {key: value for key, value in history[-1].items() if key.endswith(("accuracy", "r2_score"))}
+    score = next((value for key, value in scores.items() if key.startswith("val_")), next(iter(scores.values())))
+    measure([*MLP, "export", run, "--to", "python", "--out", scratch / "program.py"])
+    return Timing([record["seconds"] for record in history[1:]], score, done.megabytes)
+
+
+def peers_turn(peers_python, scratch):
+    """A peer that has several variants counts with its fastest."""
+    # Keras imports what it finds, so it runs here, away from the other peers.
+    programs = [(sys.executable, "keras"), *((peers_python, it) for it in ("torch", "sklearn", "jax"))]
+    runs = [measure([python, PEERS / f"with_{library}.py", scratch]) for python, library in programs]
+    results = [(json.loads(line), run.megabytes) for run in runs for line in run.printed.splitlines()]
+    results.sort(key=lambda result: -statistics.median(result[0]["seconds"]))
+    return {it["peer"]: Timing(it["seconds"], it["quality"], megabytes) for it, megabytes in results}
+
+
 def steady_epochs(names, data, peers_python, scratches):
     rate = best_flops()
     limit = f"Of {rate / 1e9:.0f} GFLOP/s"
     yield ["Workload", "mlpspec, s", *COLUMNS, limit, "Score: ours, peers'", "Peak MB: ours, least peer's"]
-    for name, scratch in zip(names, scratches, strict=False):
-        spec, source = spec_and_source(name, data, scratch)
-        done = measure(
-            [*MLP, "run", spec, "--data", source, "--set", f"train.epochs={EPOCHS}", "--out", scratch / "run", "--json"]
-        )
-        history = json.loads(done.printed)["history"]
-        ours = [record["seconds"] for record in history[1:]]
-        scores = {key: value for key, value in history[-1].items() if key.endswith(("accuracy", "r2_score"))}
-        score = next((value for key, value in scores.items() if key.startswith("val_")), next(iter(scores.values())))
-
-        measure([*MLP, "export", scratch / "run", "--to", "python", "--out", scratch / "program.py"])
-        # Keras imports what it finds, so it runs here, away from the other peers.
-        programs = [(sys.executable, "keras"), *((peers_python, it) for it in ("torch", "sklearn", "jax"))]
-        runs = [measure([python, PEERS / f"with_{library}.py", scratch]) for python, library in programs]
-        results = [json.loads(line) for run in runs for line in run.printed.splitlines()]
-        best = {it["peer"]: it for it in sorted(results, key=lambda it: -statistics.median(it["seconds"]))}
-        theirs = [it["quality"] for it in best.values()]
-        flops = epoch_flops(json.loads((scratch / "run/plan.json").read_text()))
+    for name in names:
+        ours, peers = [], []
+        for scratch in islice(scratches, ROUNDS):
+            ours.append(our_turn(*spec_and_source(name, data, scratch), scratch))
+            peers.append(peers_turn(peers_python, scratch))
+            flops = epoch_flops(json.loads((scratch / "run/plan.json").read_text()))
+        theirs = [timing for turn in peers for timing in turn.values()]
         yield [
             name,
-            f"{statistics.median(ours):.3f}",
-            *(ratio(best[peer]["seconds"], ours) if peer in best else "" for peer in COLUMNS),
-            f"{flops / rate / statistics.median(ours):.0%}" if flops else "",
-            f"{score:.3f}, {min(theirs):.3f}–{max(theirs):.3f}",
-            f"{done.megabytes:,.0f}, {min(run.megabytes for run in runs if run.printed):,.0f}",
+            f"{median_epoch(ours):.3f}",
+            *(ratio([turn[peer] for turn in peers], ours) if peer in peers[0] else "" for peer in COLUMNS),
+            f"{flops / rate / median_epoch(ours):.0%}" if flops else "",
+            f"{ours[0].score:.3f}, {min(it.score for it in theirs):.3f}–{max(it.score for it in theirs):.3f}",
+            f"{max(it.megabytes for it in ours):,.0f}, {min(it.megabytes for it in theirs):,.0f}",
         ]
 
 
+def median_epoch(timings):
+    return statistics.median(seconds for timing in timings for seconds in timing.seconds)
+
+
 def ratio(theirs, ours):
-    """Of the medians; in brackets, from their best against our worst to their worst against our best."""
-    middle = statistics.median(theirs) / statistics.median(ours)
-    return f"{middle:.2f}× ({min(theirs) / max(ours):.1f}–{max(theirs) / min(ours):.1f})"
+    """Of the medians over all rounds; in brackets, the lowest and the highest of a single round."""
+    rounds = [median_epoch([their]) / median_epoch([our]) for their, our in zip(theirs, ours, strict=True)]
+    return f"{median_epoch(theirs) / median_epoch(ours):.2f}× ({min(rounds):.1f}–{max(rounds):.1f})"
 
 
 def whole_processes(names, data, scratches):
