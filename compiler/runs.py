@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from .data.readers import source_files
+from .data.sources import source_files
 from .diagnostics import failure
 from .progress import Progress
 from .scoring.assessment import Assessment

@@ -22,7 +22,7 @@ class Sources:
 
         assert data.source is not None
         if data.source == IN_MEMORY:
-            from .data.readers.in_memory import table_in_memory
+            from .data.sources.in_memory import table_in_memory
 
             if table is None:
                 raise failure(
@@ -45,7 +45,7 @@ class SourceCache(Sources):
         self._kept: DataSource | MlpError | None = None
 
     def open(self, data: DataPlan, table: Any = None) -> "DataSource":
-        from .data.readers import file_stamps
+        from .data.sources import file_stamps
 
         stored = data.source and data.source != IN_MEMORY and not is_named_set(data.source)
         key = (data.source, data.reading, id(table), file_stamps(data.source) if stored and data.source else None)

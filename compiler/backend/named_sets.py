@@ -9,7 +9,7 @@ import keras
 import numpy as np
 import polars as pl
 
-from ..data.readers.arrays import table_of_arrays
+from ..data.sources.arrays import table_of_arrays
 from ..data.table import SourceTables, Table
 from ..diagnostics import failure
 from ..plan import Reading

@@ -11,7 +11,7 @@ from ..files import file_error
 from ..plan import DataPlan
 from ..plan.named_sets import IN_MEMORY, is_named_set
 from .matrices import Examples
-from .readers import source_files
+from .sources import source_files
 
 
 def data_checksums(data: DataPlan, parts: Iterable[Examples]) -> list[tuple[str, str]]:

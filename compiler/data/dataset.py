@@ -19,8 +19,8 @@ from .encoders.features import FittedFeature, encode_input, fit_input, index_cou
 from .large import Sampling, Stream
 from .matrices import Array, Examples, Matrix
 from .parts import parts_in_other_files, split_source
-from .readers import file_stamps
 from .source import DataSource
+from .sources import file_stamps
 from .table import SourceTables
 from .targets import TargetScale, count_labels, encode_target
 

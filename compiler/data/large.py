@@ -16,7 +16,7 @@ from ..plan.names import label_key
 from .cells import Cells, Rows, Spellings
 from .encoders.vocabularies import added_counts, value_counts
 from .matrices import Array
-from .readers import read_batches
+from .sources import read_batches
 from .table import Indices, Table, stack
 from .targets import count_labels, has_targets
 

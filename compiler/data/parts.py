@@ -11,8 +11,8 @@ from ..plan.facts import Request
 from ..wording import plural, shorten
 from .cells import Cells, Rows
 from .matrices import Array
-from .readers import read_source
 from .source import DataSource
+from .sources import read_source
 from .splits import Strata, fold_of, set_aside
 from .table import Table
 from .targets import has_targets

@@ -10,7 +10,7 @@ from .cells import Cells
 from .clues import Clues
 from .large import Sampling, read_or_sample
 from .profile import Profile
-from .readers import comes_in_batches, read_source
+from .sources import comes_in_batches, read_source
 from .table import SourceTables
 
 

@@ -11,8 +11,8 @@ import polars as pl
 from ..data.cells import Cells, Rows
 from ..data.dataset import Fitted
 from ..data.encoders.vocabularies import Categories, Ordinals, positions
-from ..data.readers import read_batches
-from ..data.readers.in_memory import table_in_memory
+from ..data.sources import read_batches
+from ..data.sources.in_memory import table_in_memory
 from ..data.table import Table
 from ..plan import ModelPlan, Reading
 from ..progress import Progress

@@ -17,7 +17,7 @@ from support import compiled, parquet, write
 
 from mlpspec import MlpError
 from mlpspec.data.cells import Cells
-from mlpspec.data.readers import delimited, read_source
+from mlpspec.data.sources import delimited, read_source
 from mlpspec.plan import Reading
 
 HEADER = ["city", "body mass", "day", "price"]

@@ -6,7 +6,7 @@ import pytest
 from support import REAL_DATA, SPECS, mlp, mlp_process, needs_real_data, parquet
 
 import mlpspec
-from mlpspec.data.readers import read_source
+from mlpspec.data.sources import read_source
 from mlpspec.plan import Reading
 
 

@@ -10,7 +10,7 @@ from support import mlp, write
 
 import mlpspec
 from mlpspec.data import dataset, large, shards
-from mlpspec.data.readers import parquet
+from mlpspec.data.sources import parquet
 from mlpspec.plan import passes
 from mlpspec.runner import execute, slicing
 

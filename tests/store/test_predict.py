@@ -10,7 +10,7 @@ import pytest
 from support import SPECS, mlp, python, write
 
 import mlpspec
-from mlpspec.data.readers import delimited
+from mlpspec.data.sources import delimited
 from mlpspec.store import inference
 
 pytestmark = pytest.mark.filterwarnings("ignore:column .* filled in", "ignore:.* left out")
