@@ -57,7 +57,8 @@ def plan_data(data: Use, folder: str, working_folder: str, replacement: str | No
         )
     elif source is not None and not is_named_set(source):
         source = path("source")
-    return DataPlan(source, plan_reading(data, findings), split("validation"), split("test"), None, None, {})
+    reading = plan_reading(data, findings)
+    return DataPlan(source, reading, split("validation"), split("test"), None, None, {}, copies=data["copies"])
 
 
 def reading_with(reading: Reading, overrides: Mapping[str, str]) -> Reading:
@@ -90,6 +91,9 @@ def plan_reading(data: Use, findings: Findings) -> Reading:
         data.failed.add("encoding")
     settings = {name: data[name] for name in Reading.__struct_fields__}
     settings["missing"] = tuple(map(str, data["missing"]))
+    settings["names"] = tuple(data["names"])
+    if data["header_row"] is None and "header_row" in data.spans:
+        settings["header_row"] = 0
     return Reading(**settings)
 
 

@@ -41,6 +41,13 @@ class Table:
     marks: Marks = field(default_factory=Marks)
     renamed: dict[str, str] = field(default_factory=dict)
     """The file's own spelling of each column that was found under another."""
+    separator: str | None = None
+    """Between the fields, if the rows came from delimited text."""
+    stored_numbers: dict[str, pl.Series] = field(default_factory=dict)
+    """For a column of text, the cells that the file stored as numbers, with null for the rest.
+
+    No decimal mark applies to them.
+    """
 
     def __post_init__(self) -> None:
         self.columns = dict(_flattened(self.columns.items()))
@@ -68,8 +75,7 @@ class Table:
 
     def with_columns(self, wanted: Sequence[str]) -> tuple["Table", list[str]]:
         """The table with the wanted columns under those very names too, and the names that it lacks."""
-        finder = ColumnFinder(self.columns)
-        found = {name: finder.find(name) for name in wanted}
+        found = ColumnFinder(self.columns).find_each(wanted)
         renamed = {name: theirs for name, theirs in found.items() if theirs not in (None, name) and theirs}
         columns = self.columns | {name: self.columns[theirs] for name, theirs in renamed.items()}
         missing = [name for name, theirs in found.items() if theirs is None]

@@ -12,6 +12,7 @@ from jsonschema.exceptions import best_match
 from .. import catalogue
 from ..diagnostics import failure
 from ..wording import shorten
+from .migrations import upgraded_plan
 from .types import FORMAT_VERSION, Construct, Plan
 
 
@@ -41,7 +42,7 @@ def parse_versioned(content: bytes, file: object, what: str, newest: int) -> dic
 
 
 def read_plan(content: bytes, file: object) -> Plan:
-    document = parse_versioned(content, file, "plan", FORMAT_VERSION)
+    document = upgraded_plan(parse_versioned(content, file, "plan", FORMAT_VERSION))
     try:
         if error := best_match(_validator().iter_errors(document)):
             raise failure("bad-plan", file, f"at {error.json_path}: {shorten(error.message, 200)}")

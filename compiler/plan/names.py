@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 
 MISSING_WORDS = ("na", "n/a", "n.a", "nan", "null", "<na>", "\\n", "?", "#n/a")
@@ -40,3 +41,9 @@ class ColumnFinder:
             return name
         alike = self._by_key.get(column_key(name), [])
         return alike[0] if len(alike) == 1 else None
+
+    def find_each(self, names: Iterable[str]) -> dict[str, str | None]:
+        """A column stands for one name only: its own, or else the only one that is spelled like it."""
+        found = {name: self.find(name) for name in names}
+        claims = Counter(found.values())
+        return {name: it if it == name or claims[it] == 1 else None for name, it in found.items()}

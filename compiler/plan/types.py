@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Count = Annotated[int, Meta(ge=1)]
 Whole = Annotated[int, Meta(ge=0)]
@@ -46,10 +46,14 @@ class Reading(Record, frozen=True):
     encoding: str = "utf-8"
     separator: str | None = None
     decimal: Literal[".", ","] | None = None
-    header_row: Count | None = None
+    header_row: Whole | None = None
+    """0 for a file with no header."""
     sheet: str | int | None = None
     date_format: str | None = None
     missing: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()
+    century_start: int | None = None
+    spellings: Literal["keep", "merge"] | None = None
 
 
 class Split(Record, frozen=True):
@@ -74,6 +78,9 @@ class DataPlan(Record, frozen=True):
     order: str | None
     rows: dict[str, Whole]
     streamed: bool = False
+    copies: Literal["together", "apart"] = "together"
+    hashed_split: bool = False
+    """Format version 1 placed a streamed row by a hash of its position, and its checkpoints need those parts."""
 
 
 class Feature(Record, frozen=True):

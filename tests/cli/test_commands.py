@@ -38,7 +38,7 @@ def test_the_summary_shows_the_arithmetic(snapshot):
 
 def test_compile_prints_the_plan_or_the_summary_of_keras():
     plan = json.loads(mlp("compile", SPECS / "tiny.mlp", "--json").stdout)
-    assert (plan["format_version"], plan["model"]["parameters"]) == (1, 11)
+    assert (plan["format_version"], plan["model"]["parameters"]) == (2, 11)
     assert "Total params" in mlp("compile", SPECS / "tiny.mlp", "--keras").stdout
 
 
