@@ -84,7 +84,7 @@ def prepare(source: DataSource, request: Request, streamed: bool | None = None) 
 def _in_memory(source: DataSource, request: Request) -> Dataset:
     if source.sampling:
         return fit_parts(_sample_parts(source, request, Counter())[0], request, Counter())
-    left_out = Counter(source.cells.table.skipped)
+    left_out = Counter(source.cells.table.skipped.counts)
     return fit_parts(split_source(source, request, left_out), request, left_out)
 
 

@@ -108,7 +108,7 @@ class Stream:
         data, start = self.request.data, 0
         wanted = [*(self.request.columns() if columns is None else columns), *filter(None, (data.group, data.order))]
         for table in read_batches(data.source or "", data.reading, wanted):
-            left_out.update(table.skipped)
+            left_out.update(table.skipped.counts)
             rows = Cells(table.needing(wanted), spellings).all_rows()
             yield self._parts(rows, np.arange(start, start + len(table)), left_out), table.share_read
             start += len(table)

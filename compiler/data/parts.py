@@ -66,7 +66,7 @@ def parts_in_other_files(source: DataSource, request: Request, left_out: Counter
             else None
         )
         if table is not None:
-            left_out.update(table.skipped)
+            left_out.update(table.skipped.counts)
             cells = Cells(_matched(table, request, part), source.cells.spellings.copy())
             parts[part] = _labelled(cells.all_rows(), request, left_out)
             if not len(parts[part]):

@@ -1,8 +1,8 @@
 """A table of named columns, and where each of its rows came from."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +13,47 @@ from ..diagnostics import MlpError, failure
 from ..machine import memory_bytes
 from ..plan import Reading
 from ..plan.names import ColumnFinder
-from ..wording import byte_size, listing, shorten
+from ..wording import byte_size, listing, plural, shorten
 
 Indices = NDArray[np.int64]
+
+_ROWS_NAMED = 5
+
+
+@dataclass
+class LeftOut:
+    """How many rows were left out for each reason, and the numbers of the first few."""
+
+    counts: dict[str, int] = field(default_factory=dict)
+    first_rows: dict[str, list[int]] = field(default_factory=dict)
+
+    def add(self, reason: str, row_numbers: Sequence[int] | Indices) -> None:
+        if len(row_numbers):
+            self._count(reason, len(row_numbers), row_numbers)
+
+    def update(self, other: "LeftOut") -> None:
+        for reason, count in other.counts.items():
+            self._count(reason, count, other.first_rows[reason])
+
+    def copy(self) -> "LeftOut":
+        return LeftOut(dict(self.counts), dict(self.first_rows))
+
+    def describe_rows(self, reason: str) -> str:
+        """Such as `row 3`, or `rows 3, 8, 9, 14, 20, …`."""
+        rows, count = self.first_rows[reason], self.counts[reason]
+        numbers = ", ".join(map(str, rows)) + (", …" if count > len(rows) else "")
+        return f"row {numbers}" if count == 1 else f"rows {numbers}"
+
+    def notes(self) -> list[str]:
+        return [
+            f"{plural(count, 'row')} left out: {reason} ({self.describe_rows(reason)})"
+            for reason, count in self.counts.items()
+        ]
+
+    def _count(self, reason: str, count: int, row_numbers: Iterable[int]) -> None:
+        self.counts[reason] = self.counts.get(reason, 0) + count
+        rows = [*self.first_rows.get(reason, []), *map(int, islice(row_numbers, _ROWS_NAMED))]
+        self.first_rows[reason] = rows[:_ROWS_NAMED]
 
 
 class Marks(NamedTuple):
@@ -34,8 +72,8 @@ class Table:
     """As the user counts them in the file."""
     reading: Reading = field(default_factory=Reading)
     file_numbers: Indices | None = None
-    skipped: dict[str, int] = field(default_factory=dict)
-    """Rows that the reader left out, by reason."""
+    skipped: LeftOut = field(default_factory=LeftOut)
+    """Rows that the reader left out."""
     share_read: float = 1
     """How far into its source this batch reaches."""
     marks: Marks = field(default_factory=Marks)
@@ -46,8 +84,14 @@ class Table:
     stored_numbers: dict[str, pl.Series] = field(default_factory=dict)
     """For a column of text, the cells that the file stored as numbers, with null for the rest.
 
-    No decimal mark applies to them.
+    No decimal mark applies to them. A column with no such cell has no entry.
     """
+    notes: list[str] = field(default_factory=list)
+    """What the reader guessed about the layout. Every batch of a file repeats them."""
+    headerless: bool = False
+    """Whether the file was read as having no header, by a setting or by the look of its first row."""
+    bookkeeping: set[str] = field(default_factory=set)
+    """Columns that the file's writer added, such as a row index. They are no data, but can be found by name."""
 
     def __post_init__(self) -> None:
         self.columns = dict(_flattened(self.columns.items()))
@@ -70,7 +114,12 @@ class Table:
         chosen = selection(rows)
         columns = {name: cells[chosen] for name, cells in self.columns.items()}
         return replace(
-            self, columns=columns, row_numbers=self.row_numbers[rows], file_numbers=files, skipped=dict(self.skipped)
+            self,
+            columns=columns,
+            row_numbers=self.row_numbers[rows],
+            file_numbers=files,
+            skipped=self.skipped.copy(),
+            stored_numbers={name: cells[chosen] for name, cells in self.stored_numbers.items()},
         )
 
     def with_columns(self, wanted: Sequence[str]) -> tuple["Table", list[str]]:
@@ -79,7 +128,9 @@ class Table:
         renamed = {name: theirs for name, theirs in found.items() if theirs not in (None, name) and theirs}
         columns = self.columns | {name: self.columns[theirs] for name, theirs in renamed.items()}
         missing = [name for name, theirs in found.items() if theirs is None]
-        return replace(self, columns=columns, renamed=self.renamed | renamed), missing
+        stored = self.stored_numbers
+        stored = stored | {name: stored[theirs] for name, theirs in renamed.items() if theirs in stored}
+        return replace(self, columns=columns, renamed=self.renamed | renamed, stored_numbers=stored), missing
 
     def needing(self, wanted: Sequence[str]) -> "Table":
         matched, missing = self.with_columns(wanted)
@@ -107,6 +158,7 @@ class Table:
 class SourceTables:
     rows: Table
     test: Table | None = None
+    validation: Table | None = None
 
 
 def _flattened(columns: Iterable[tuple[str, pl.Series]]) -> Iterator[tuple[str, pl.Series]]:
@@ -142,15 +194,42 @@ def stack(tables: Sequence[Table]) -> Table:
     if len(marks) > 1:
         message = f"this file has decimal commas, and {marks['.'].files[0]} has decimal points"
         raise failure("bad-number", marks[","].files[0], message)
+    columns = {name: _stacked(name, tables) for name in names}
+    stored = {name: _stacked_numbers(name, tables) for name, cells in columns.items() if cells.dtype == pl.String}
+    skipped = LeftOut()
+    for table in tables:
+        skipped.update(table.skipped)
     return Table(
-        {name: _stacked(name, tables) for name in names},
+        columns,
         list(files),
         np.concatenate([table.row_numbers for table in tables]),
         tables[0].reading,
         np.repeat([files[it.files[0]] for it in tables], [len(it) for it in tables]) if len(files) > 1 else None,
-        dict(sum((Counter(table.skipped) for table in tables), Counter())),
+        skipped,
         share_read=tables[-1].share_read,
         marks=next(iter(marks.values()), tables[0]).marks,
+        separator=tables[0].separator,
+        stored_numbers={name: numbers for name, numbers in stored.items() if numbers is not None},
+        notes=list(dict.fromkeys(note for table in tables for note in table.notes)),
+        headerless=tables[0].headerless,
+        bookkeeping={name for table in tables for name in table.bookkeeping},
+    )
+
+
+def _stacked_numbers(name: str, tables: Sequence[Table]) -> pl.Series | None:
+    """A batch that held only numbers becomes text below one that held words."""
+
+    def numbers(table: Table) -> pl.Series | None:
+        cells = table.columns.get(name)
+        is_numeric = cells is not None and cells.dtype.is_numeric()
+        return cells if is_numeric else table.stored_numbers.get(name)
+
+    parts = [numbers(table) for table in tables]
+    if all(part is None for part in parts):
+        return None
+    return pl.concat(
+        pl.Series(dtype=pl.Float64).clear(len(table)) if part is None else part.cast(pl.Float64)
+        for part, table in zip(parts, tables, strict=True)
     )
 
 

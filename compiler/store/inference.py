@@ -13,7 +13,7 @@ from ..data.dataset import Fitted
 from ..data.encoders.vocabularies import Categories, Ordinals, positions
 from ..data.sources import read_batches
 from ..data.sources.in_memory import table_in_memory
-from ..data.table import Table
+from ..data.table import LeftOut, Table
 from ..plan import ModelPlan, Reading
 from ..progress import Progress
 from ..wording import listing, plural, shorten
@@ -41,7 +41,7 @@ class NewRows:
         self._unknown: Counter[str] = Counter()
         self._filled: Counter[str] = Counter()
         self._far: Counter[str] = Counter()
-        self.left_out: Counter[str] = Counter()
+        self.left_out = LeftOut()
         self.count = 0
 
     def batches(self, also: Sequence[str] = ()) -> Iterator[Rows]:
@@ -98,7 +98,7 @@ class NewRows:
                         examples |= dict.fromkeys(rows.raw(column).filter(unknown).cast(pl.String).head(20))
 
     def notes(self) -> list[str]:
-        said = [f"{plural(count, 'row')} left out: {reason}" for reason, count in self.left_out.items() if count]
+        said = self.left_out.notes()
         for column, count in (+self._unknown).items():
             examples = ", ".join(map(shorten, list(self._unknown_examples[column])[:_MOST_EXAMPLES]))
             said.append(

@@ -107,7 +107,8 @@ class StoredRun:
         targets, file, scored = Request.of(self.plan).targets, "", 0
         for batch in new.batches([name for target in targets for name in target.columns]):
             rows, file = batch[np.flatnonzero(has_targets(targets, batch))], batch.cells.table.files[0]
-            new.left_out["the target is missing"] += len(batch) - len(rows)
+            unlabelled = np.setdiff1d(batch.indices, rows.indices)
+            new.left_out.add("the target is missing", batch.cells.table.row_numbers[unlabelled])
             if len(rows):
                 examples = self.fitted.encode(self.plan, rows, weighted=False)
                 truths, predictions = [target.dense() for target in examples.targets], self._model(examples.inputs)

@@ -261,3 +261,26 @@ def test_a_file_that_never_quotes_may_have_quote_marks_anywhere():
         '"unclosed',
         "last",
     ]
+
+
+def test_cells_stored_as_numbers_are_told_from_text_that_looks_the_same():
+    book = openpyxl.Workbook()
+    for row in [["Body Mass", "n"], [50.125, 1], ["50.125", 5], [True, 2]]:
+        book.active.append(row)
+    book.save("table.xlsx")
+    write("table.json", json.dumps([{"Body Mass": it} for it in (50.125, "50.125", True)]))
+    for number, cell in enumerate((50.125, "50.125", True)):
+        write(f"parts/{number}.jsonl", json.dumps({"Body Mass": cell}))
+    for path in ("table.xlsx", "table.json", "parts/*.jsonl"):
+        table = read_source(path, Reading()).rows.needing(["body_mass"]).take(np.array([2, 1, 0]))
+        assert table.columns["body_mass"].to_list() == ["true", "50.125", "50.125"]
+        assert table.stored_numbers["body_mass"].to_list() == [None, None, 50.125]
+
+
+def test_rows_that_are_left_out_are_named():
+    table = read_source(str(write("table.csv", "a;b\n1;x\na;b\n;\n2;y\n" + ";\n" * 6)), Reading()).rows
+    assert table.separator == ";"
+    assert table.skipped.notes() == [
+        "7 rows left out: the row is empty (rows 4, 6, 7, 8, 9, …)",
+        "1 row left out: the row repeats the header (row 3)",
+    ]

@@ -50,7 +50,7 @@ def read_delimited(path: Path, reading: Reading) -> Iterator[Table]:
             columns = {name: cells[position] for position, name in layout.names.items()}
             table = Table.of(columns, path, reading, first_row)
             marks = marks if marks and marks.decimal else _marks(table, separator, block)
-            table.share_read, table.marks = share_read(), marks
+            table.share_read, table.marks, table.separator = share_read(), marks, separator
             yield table
             if not (block := _next_block(text, size)):
                 return

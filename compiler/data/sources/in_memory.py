@@ -1,6 +1,6 @@
 """Tables that a Python program hands over."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from ...plan import Reading
 from ...plan.named_sets import IN_MEMORY
 from ..table import Table
 from .arrays import table_of_arrays
-from .records import series_of, table_of_records
+from .records import table_of_records, table_of_values
 
 
 def table_in_memory(data: Any, reading: Reading) -> Table:
@@ -28,17 +28,15 @@ def table_in_memory(data: Any, reading: Reading) -> Table:
         columns = {str(name): _column(str(name), values, reading) for name, values in data.items()}
         if len(set(map(len, columns.values()))) > 1:
             raise failure("bad-file", IN_MEMORY, "the columns differ in their number of rows")
-        return Table.of(columns, IN_MEMORY, reading)
+        return table_of_values(columns, IN_MEMORY, reading)
     if hasattr(data, "__arrow_c_stream__"):
         return Table.of(pl.DataFrame(data).to_dict(), IN_MEMORY, reading)
     raise TypeError(f"expected a path, a table or a mapping of columns, not {type(data).__name__}")
 
 
-def _column(name: str, values: Any, reading: Reading) -> pl.Series:
-    if isinstance(values, pl.Series):
+def _column(name: str, values: Any, reading: Reading) -> pl.Series | Sequence[Any]:
+    if isinstance(values, pl.Series | list | tuple):
         return values
-    if isinstance(values, list | tuple):
-        return series_of(values)
     array = np.asarray(values)
     if array.dtype != object or array.ndim > 1:
         return table_of_arrays({name: array}, IN_MEMORY, reading).columns[name]
@@ -47,4 +45,4 @@ def _column(name: str, values: Any, reading: Reading) -> pl.Series:
         if hasattr(values, "isna")
         else [it is None or (isinstance(it, float) and it != it) for it in array]
     )
-    return series_of([None if gap else value for value, gap in zip(array.tolist(), gaps, strict=True)])
+    return [None if gap else value for value, gap in zip(array.tolist(), gaps, strict=True)]

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -58,7 +58,18 @@ def table_of_records(records: Sequence[Any], file: object, reading: Reading, kno
     names = dict.fromkeys([*known, *(name for record in flat for name in record)])
     parents = {name.rpartition(".")[0] for name in names}
     names = {name: None for name in names if name not in parents or any(it.get(name) is not None for it in flat)}
-    return Table.of({name: series_of([record.get(name) for record in flat]) for name in names}, file, reading)
+    return table_of_values({name: [record.get(name) for record in flat] for name in names}, file, reading)
+
+
+def table_of_values(columns: Mapping[str, pl.Series | Sequence[Any]], file: object, reading: Reading) -> Table:
+    typed = {name: it if isinstance(it, pl.Series) else series_of(it) for name, it in columns.items()}
+    table = Table.of(typed, file, reading)
+    for name, values in columns.items():
+        if not isinstance(values, pl.Series) and typed[name].dtype == pl.String:
+            numbers = [float(it) if type(it) in (int, float) and abs(it) < 1e308 else None for it in values]
+            if any(it is not None for it in numbers):
+                table.stored_numbers[name] = pl.Series(numbers, dtype=pl.Float64)
+    return table
 
 
 def series_of(values: Sequence[Any]) -> pl.Series:

@@ -37,7 +37,7 @@ def _without(table: Table, rows: pl.Series, reason: str) -> Table:
     if not rows.any():
         return table
     kept = table.take((~rows).arg_true().to_numpy().astype(np.int64))
-    kept.skipped[reason] = kept.skipped.get(reason, 0) + int(rows.sum())
+    kept.skipped.add(reason, table.row_numbers[rows.to_numpy()])
     return kept
 
 

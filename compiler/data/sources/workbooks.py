@@ -17,9 +17,9 @@ def read_workbook(path: Path, reading: Reading) -> Iterator[Table]:
     try:
         book = fastexcel.read_excel(path.read_bytes())
         sheet = _sheet(book, reading, path)
-        text, numbers = (
+        text, numbers, truths = (
             book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=kind).to_polars()
-            for kind in ("string", "float")
+            for kind in ("string", "float", "boolean")
         )
     except fastexcel.FastExcelError as error:
         raise failure("bad-file", path, "this is not a whole xlsx workbook") from error
@@ -29,7 +29,14 @@ def read_workbook(path: Path, reading: Reading) -> Iterator[Table]:
         name: _exact(text.to_series(position), numbers.to_series(position))[layout.header + 1 :]
         for position, name in layout.names.items()
     }
-    yield Table.of(columns, path, reading, first_row=layout.header + 2)
+    table = Table.of(columns, path, reading, first_row=layout.header + 2)
+    for position, name in layout.names.items():
+        # The reader parses text cells as floats too, but gives a truth value only to numbers and to true and false.
+        is_number = truths.to_series(position).is_not_null() & ~text.to_series(position).is_in(["true", "false"])
+        stored = numbers.to_series(position).set(~is_number.fill_null(False), None)[layout.header + 1 :]
+        if stored.count():
+            table.stored_numbers[name] = stored
+    yield table
 
 
 def _sheet(book: fastexcel.ExcelReader, reading: Reading, path: Path) -> int:
