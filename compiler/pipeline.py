@@ -24,6 +24,7 @@ from .plan.named_sets import IN_MEMORY, is_named_set, known_columns, known_facts
 from .sources import Sources
 from .syntax import tree
 from .syntax.parser import parse
+from .syntax.strings import quote
 
 if TYPE_CHECKING:
     from .data.dataset import Dataset
@@ -48,8 +49,19 @@ class Job:
 
     @classmethod
     def of_plan(cls, plan: Plan, overrides: Mapping[str, str]) -> "Job":
-        spec = plan.spec
-        return cls(Source(spec.file, spec.text), Path(spec.folder), {**spec.overrides, **overrides}, plan.data.source)
+        """The plan's spec, on the plan's files. A path that came from a command line is written out in full."""
+        spec, findings = plan.spec, Findings()
+        source = Source(spec.file, spec.text)
+        settings = resolve(parse(source, findings), spec.overrides, findings).data
+        written = plan_data(settings, spec.folder, str(Path.cwd()), None, findings)
+        paths = {
+            "data.source": (plan.data.source, written.source),
+            "data.validation": (plan.data.validation.path, written.validation.path),
+            "data.test": (plan.data.test.path, written.test.path),
+        }
+        moved = {key: quote(path) for key, (path, was) in paths.items() if path and path not in (was, IN_MEMORY)}
+        data = IN_MEMORY if plan.data.source == IN_MEMORY else None
+        return cls(source, Path(spec.folder), {**spec.overrides, **moved, **overrides}, data)
 
     def on(self, data: Any) -> "Job":
         """The job with its source replaced by a path or a table, if one is given."""

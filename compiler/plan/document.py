@@ -78,6 +78,18 @@ def _problems(plan: Plan) -> Iterator[str]:
         for named in output.metrics:
             yield from _construct_problems("metric", named.metric)
     yield from _construct_problems("optimizer", plan.train.optimizer)
+    if plan.train.monitor.removeprefix("val_") not in _measured(plan):
+        yield f"`monitor` names `{shorten(plan.train.monitor)}`, which is not measured"
+    validates = plan.data.validation.kind != "none" or plan.data.rows.get("validation")
+    if plan.train.patience is not None and plan.train.monitor.startswith("val_") and not validates:
+        yield f"`patience` watches `{plan.train.monitor}`, but there are no validation rows"
+
+
+def _measured(plan: Plan) -> Iterator[str]:
+    yield "loss"
+    for output in plan.model.outputs:
+        prefix = f"{output.name}/" if len(plan.model.outputs) > 1 else ""
+        yield from (prefix + name for name in ("loss", *(metric.name for metric in output.metrics)))
 
 
 def _construct_problems(kind: str, construct: Construct) -> Iterator[str]:
