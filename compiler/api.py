@@ -4,16 +4,20 @@ import html
 import os
 import sys
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .diagnostics import Diagnostic, Source, failure
+from . import limits
+from .diagnostics import Diagnostic, MlpError, Source, failure
 from .files import make_folder, read_bytes, replacing, write_text
 from .pipeline import Compilation, Job, compile_job
 from .plan import Plan
 from .plan.document import json_text, read_plan
+from .plan.named_sets import IN_MEMORY, is_named_set
 from .progress import Progress
 from .sources import Sources
+from .syntax.recognition import is_spec, not_a_spec
 from .syntax.strings import as_spec_text
 from .views.text import Shown
 
@@ -30,7 +34,7 @@ def compile(spec: PathLike, data: Any = None, set: Mapping[str, object] | None =
     `data` replaces the spec's source: a path, a mapping of columns, or a pandas, Polars or Arrow table.
     `set` replaces settings and `let` values, as in {"train.epochs": 3}.
     """
-    if not set and data is None and _is_plan(spec):
+    if not set and data is None and is_plan(spec):
         return CompiledPlan(read_plan(read_bytes(Path(spec)), spec), None)
     compilation = compile_job(job_of(spec, as_spec_text(set)).on(data))
     return CompiledPlan(compilation.checked_plan(), compilation)
@@ -39,17 +43,35 @@ def compile(spec: PathLike, data: Any = None, set: Mapping[str, object] | None =
 def job_of(spec: PathLike, overrides: Mapping[str, str]) -> Job:
     if _is_text(spec):
         return Job(Source("<spec>", str(spec).removeprefix("\ufeff")), Path.cwd(), overrides)
-    if _is_plan(spec):
+    if is_plan(spec):
         return Job.of_plan(read_plan(read_bytes(Path(spec)), spec), overrides)
-    return Job.of_file(Path(spec), overrides)
+    job = Job.of_file(Path(spec), overrides)
+    if not is_spec(job.source):
+        raise not_a_spec(job.source.name)
+    return job
+
+
+def check_plan(path: Path, data: str | None, overrides: Mapping[str, str]) -> list[Diagnostic]:
+    """What `mlp run` would say of a plan. Nothing in it can be fixed, since the spec that it quotes is only a copy."""
+    try:
+        compiled = compile(path, data, overrides)
+        source = compiled.plan.data.source
+        if source not in (None, IN_MEMORY) and not is_named_set(source):
+            compiled.with_data(Progress())
+        found = compiled.warnings
+    except MlpError as error:
+        found = error.diagnostics
+    return [replace(it, fixes=()) for it in found]
 
 
 def _is_text(spec: PathLike) -> bool:
     return isinstance(spec, str) and ("\n" in spec or ("{" in spec and "=" in spec))
 
 
-def _is_plan(spec: PathLike) -> bool:
-    return not _is_text(spec) and Path(spec).suffix.lower() == ".json"
+def is_plan(spec: PathLike) -> bool:
+    if _is_text(spec) or Path(spec).suffix.lower() != ".json":
+        return False
+    return not is_spec(Source(str(spec), read_bytes(Path(spec), limits.SPEC_BYTES).decode(errors="replace")))
 
 
 class CompiledPlan:

@@ -4,11 +4,13 @@ import codecs
 from dataclasses import replace
 from pathlib import Path
 
-from .diagnostics import Diagnostic, Fix, Source
+from .diagnostics import Diagnostic, Findings, Fix, Source, failure
 from .files import read_bytes, read_spec, write_text
 from .pipeline import Job, compile_job
 from .sources import SourceCache
 from .syntax.formatter import format_spec
+from .syntax.parser import parse
+from .syntax.recognition import has_spec_name, is_spec, not_a_spec
 
 _MOST_ROUNDS = 20
 
@@ -23,9 +25,19 @@ def fix_file(path: Path, job: Job) -> tuple[int, list[Diagnostic]]:
             break
         job, fixed = replace(job, source=Source(job.source.name, text)), fixed + count
     if fixed:
+        _refuse_another_language(job.source)
         marked = read_bytes(path, len(codecs.BOM_UTF8)) == codecs.BOM_UTF8
-        write_text(path, "\ufeff" * marked + job.source.text)
+        write_text(path, f"\ufeff{job.source.text}" if marked else job.source.text)
     return fixed, diagnostics
+
+
+def _refuse_another_language(fixed: Source) -> None:
+    """Stan, for one, has blocks of the same names. So a file of another name must parse once it is fixed."""
+    findings = Findings()
+    parse(fixed, findings)
+    if findings.failed and not has_spec_name(fixed.name):
+        message = "this is not named .mlp and the fixes would not make a spec of it, so it is left as it is"
+        raise failure("bad-file", fixed.name, message, "if it is a spec, end its name in .mlp")
 
 
 def with_fixes(source: Source, fixes: list[Fix]) -> tuple[str, int]:
@@ -48,6 +60,8 @@ def with_fixes(source: Source, fixes: list[Fix]) -> tuple[str, int]:
 def format_file(path: Path, write: bool) -> bool:
     """Whether the layout differs."""
     source = read_spec(path)
+    if not is_spec(source):
+        raise not_a_spec(source.name)
     formatted = format_spec(source)
     if formatted == source.text:
         return False

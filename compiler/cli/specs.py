@@ -57,13 +57,17 @@ def check(
     quiet: QuietOption = False,
 ) -> None:
     """Find every mistake in specs, those that need the data too."""
+    from .. import api
     from ..fixing import fix_file
-    from ..pipeline import Job, compile_job
+    from ..pipeline import compile_job
 
     found: list[Diagnostic] = []
     for path in specs:
         try:
-            job = Job.of_file(path, overrides(set_), data)
+            if api.is_plan(path):
+                found += api.check_plan(path, data, overrides(set_))
+                continue
+            job = api.job_of(path, overrides(set_)).on(data)
             fixed, remaining = fix_file(path, job) if fix else (0, compile_job(job).diagnostics)
             found += remaining
             if fixed and not quiet:
