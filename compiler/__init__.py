@@ -1,5 +1,7 @@
 """A compiler for small neural networks: from a .mlp spec to a trained Keras model."""
 
+import os
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -13,6 +15,11 @@ if TYPE_CHECKING:
     from .runs import Evaluation, Run, load
     from .starter.propose import init
     from .tuning import Search, tune
+
+# Each of these libraries reports on its use unless it is told not to before it loads. Worker processes pass here too.
+os.environ.update(ORT_DISABLE_TELEMETRY="1", RAY_USAGE_STATS_ENABLED="0", ENABLE_RUNTIME_UPTIME_TELEMETRY="0")
+if _loaded_first := sys.modules.get("onnxruntime"):
+    _loaded_first.disable_telemetry_events()
 
 _HOMES = {
     "api": ("CompiledPlan", "compile"),

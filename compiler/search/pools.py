@@ -129,7 +129,6 @@ class _RayPool:
             import ray
         except ImportError as error:
             raise failure("missing-extra", "--ray", "this needs Ray", 'in the clone: pip install ".[ray]"') from error
-        os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
         self._ray, self._ours = ray, not ray.is_initialized()
         try:
             if self._ours:
