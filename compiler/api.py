@@ -74,6 +74,23 @@ def is_plan(spec: PathLike) -> bool:
     return not is_spec(Source(str(spec), read_bytes(Path(spec), limits.SPEC_BYTES).decode(errors="replace")))
 
 
+def _holds_untrained_model(folder: Path) -> bool:
+    """Whether its model.keras still has the first weights of the plan beside it, as an earlier `write` left it."""
+    if not ((folder / "model.keras").is_file() and (folder / "plan.json").is_file()):
+        return False
+    import numpy as np
+
+    from .backend.network import Network
+    from .backend.saved import load_safely
+
+    try:
+        first = Network(compile(folder / "plan.json").plan, {}).model.get_weights()
+        stored = load_safely(folder / "model.keras").get_weights()
+    except MlpError:
+        return False
+    return len(first) == len(stored) and all(map(np.array_equal, first, stored))
+
+
 class CompiledPlan:
     """A plan, with the data that it was bound to."""
 
@@ -110,16 +127,21 @@ class CompiledPlan:
 
     def write(self, out: PathLike) -> None:
         """Writes plan.json, diagram.svg and the untrained model.keras."""
+        from .store.guard import data_paths, refuse_harm
         from .views.diagram import diagram
 
         folder = Path(out)
         if (folder / "run.json").exists():
             raise failure("run-exists", folder, "this folder holds a run, and a run is never overwritten")
+        for name in ("plan.json", "diagram.svg"):
+            refuse_harm(folder / name, data_paths(self.plan.data))
+        refuse_harm(folder / "model.keras", replaces="a model" if _holds_untrained_model(folder) else None)
+        model = self.keras_model()
         make_folder(folder)
         write_text(folder / "plan.json", self.to_json())
         write_text(folder / "diagram.svg", diagram(self.plan))
         with replacing(folder / "model.keras") as partial:
-            self.keras_model().save(partial)
+            model.save(partial)
 
     def run(
         self, out: PathLike | None = None, quiet: bool = False, folds: int | None = None, ray: str | None = None

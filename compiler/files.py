@@ -1,5 +1,6 @@
 """Reads specs, and writes files so that a reader never sees half of one."""
 
+import hashlib
 import os
 import shutil
 from collections.abc import Iterator
@@ -32,6 +33,14 @@ def read_bytes(path: Path, most: int = -1) -> bytes:
         raise file_error(path, "read", error) from error
 
 
+def sha256_of(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise file_error(path, "read", error) from error
+
+
 def read_spec(path: Path) -> Source:
     content = read_bytes(path, limits.SPEC_BYTES + 1)
     if len(content) > limits.SPEC_BYTES:
@@ -46,7 +55,7 @@ def read_spec(path: Path) -> Source:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A place to write, which takes the path's place only once it is whole."""
-    target = path.resolve()
+    target = Path(os.path.realpath(path))
     partial = target.with_name(f"{PARTIAL}{os.getpid()}-{target.name}")
     try:
         yield partial

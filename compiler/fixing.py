@@ -27,7 +27,7 @@ def fix_file(path: Path, job: Job) -> tuple[int, list[Diagnostic]]:
     if fixed:
         _refuse_another_language(job.source)
         marked = read_bytes(path, len(codecs.BOM_UTF8)) == codecs.BOM_UTF8
-        write_text(path, f"\ufeff{job.source.text}" if marked else job.source.text)
+        _rewrite(path, f"\ufeff{job.source.text}" if marked else job.source.text)
     return fixed, diagnostics
 
 
@@ -66,5 +66,12 @@ def format_file(path: Path, write: bool) -> bool:
     if formatted == source.text:
         return False
     if write:
-        write_text(path, formatted)
+        _rewrite(path, formatted)
     return True
+
+
+def _rewrite(path: Path, text: str) -> None:
+    from .store.guard import refuse_harm
+
+    refuse_harm(path, replaces="a spec")
+    write_text(path, text)

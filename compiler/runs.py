@@ -9,10 +9,9 @@ from typing import Any
 
 import polars as pl
 
-from .data.sources import source_files
-from .diagnostics import failure
 from .progress import Progress
 from .scoring.assessment import Assessment
+from .store.guard import data_paths, refuse_harm
 from .store.inference import NewRows
 from .store.run import StoredRun
 from .store.writers import write_table
@@ -69,9 +68,9 @@ class Run(StoredRun):
     def new_rows(
         self, data: Any, set: Mapping[str, object] | None, progress: Progress | None = None, out: PathLike | None = None
     ) -> NewRows:
-        read = source_files(os.fspath(data)) if isinstance(data, str | os.PathLike) else []
-        if out and Path(out).exists() and any(Path(out).samefile(path) for path in read):
-            raise failure("cannot-write", out, "this is the data that is being read, and it would be lost")
+        if out:
+            read = os.fspath(data) if isinstance(data, str | os.PathLike) else None
+            refuse_harm(Path(out), [read, *data_paths(self.plan.data)], self.folder)
         reading = self.plan.data.reading
         if set:
             from .analysis.data_settings import reading_with

@@ -1,6 +1,7 @@
 """What all commands share: options, output and exit status."""
 
 import functools
+import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -88,8 +89,13 @@ def heed(warnings: list[Diagnostic], strict: bool) -> None:
 
 
 def refuse_existing(out: Path | None) -> None:
-    if out and out.exists():
+    if out is None:
+        return
+    from ..store.guard import refuse_harm
+
+    if os.path.lexists(out):
         raise failure("cannot-write", out, "this file exists, and a new spec never overwrites one")
+    refuse_harm(out)
 
 
 def deliver_spec(text: str, out: Path | None, quiet: bool) -> None:

@@ -17,6 +17,7 @@ from ..plan import Plan
 from ..plan.document import json_text, parse_versioned
 from ..progress import Progress
 from ..store import folder as files
+from ..store.guard import refuse_harm
 from ..store.interface import INTERFACE_VERSION, ONNX_KEY, SAVED_MODEL_FILE, Interface
 from ..store.run import StoredRun
 from .arrays import write_arrays
@@ -32,6 +33,7 @@ def export(source: StoredRun | CompiledPlan, to: Format, out: str | os.PathLike[
     for path in written:
         if os.path.lexists(path) or written.count(path) > 1:
             raise failure("cannot-write", path, "this exists already, and an export never overwrites anything")
+        refuse_harm(path)
     if to == "python":
         _write_program(source, *written)
         return written

@@ -33,6 +33,8 @@ CHECKPOINT = "checkpoint.npz"
 KERAS_MODEL = "model.keras"
 ONNX_MODEL = "model.onnx"
 REPORT = "report.html"
+SEARCH = "search.json"
+STUDY = "study.db"
 _LOCK = ".lock"
 _LIBRARIES = ("mlpspec", "tensorflow", "keras", "numpy", "polars", "onnxruntime", "tf2onnx")
 
@@ -65,6 +67,18 @@ def library_versions() -> dict[str, str]:
 
 def predictions_file(part: str) -> str:
     return f"{part}_predictions.csv"
+
+
+_RECORDED = (
+    *(SPEC, PLAN, ENCODERS, BASELINE, HISTORY, METRICS, REVIEW, FOLDS, RANKING, CHECKPOINT, KERAS_MODEL, ONNX_MODEL),
+    *map(predictions_file, ("validation", "test", "out_of_fold")),
+)
+
+
+def is_run_file(path: Path) -> bool:
+    """Whether a run or a search keeps this name for itself, even if it has not written the file yet."""
+    named = path.name.lower() in (*_RECORDED, MANIFEST, REPORT, SEARCH, STUDY, _LOCK)
+    return named and any(os.path.lexists(path.parent / mark) for mark in (MANIFEST, SEARCH))
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,12 @@
 """report.html: one offline page for a run."""
 
+import os
 from pathlib import Path
 
-from ..files import write_text
+from ..diagnostics import failure
+from ..files import read_bytes, write_text
 from ..store import folder as files
+from ..store.guard import data_paths, refuse_harm
 from ..store.run import StoredRun
 from .advice import advice, best_epoch, curve
 from .charts import curve_chart, scatter_chart
@@ -18,8 +21,17 @@ _MOST_HEADLINES = 4
 
 def write_report(run: StoredRun, out: Path | None = None) -> Path:
     path = out or run.path / files.REPORT
+    if os.path.realpath(path) != str(run.path.resolve() / files.REPORT):
+        refuse_harm(path, data_paths(run.plan.data), run.folder)
+        _refuse_all_but_a_page(path)
     write_text(path, report_page(run))
     return path
+
+
+def _refuse_all_but_a_page(path: Path) -> None:
+    """A report may have any name, so a slip could name any file."""
+    if path.is_file() and path.suffix.lower() not in (".html", ".htm") and read_bytes(path, 1) not in (b"", b"<"):
+        raise failure("cannot-write", path, "this file is no web page, and it would be lost", "write to another name")
 
 
 def report_page(run: StoredRun) -> str:

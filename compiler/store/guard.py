@@ -1,0 +1,71 @@
+"""The one check that every output passes before it takes a file's place."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from .. import limits
+from ..diagnostics import MlpError, Source, failure
+from ..files import read_bytes, sha256_of
+from ..plan import DataPlan
+from ..syntax.recognition import has_spec_name, is_spec
+from .folder import MANIFEST, RunFolder, is_run_file
+
+Kind = Literal["a spec", "a model"]
+
+_MODEL_ENDINGS = (".keras", ".h5", ".onnx")
+_SAVED_MODEL = "saved_model.pb"
+
+
+def refuse_harm(
+    out: Path, sources: Iterable[str | None] = (), run: RunFolder | None = None, replaces: Kind | None = None
+) -> None:
+    """`sources` are the data that the output comes from. `replaces` is a kind that the caller means to write over."""
+    for cause in _harms(out, sources, run, replaces):
+        raise failure("cannot-write", out, cause, "write to another name")
+
+
+def data_paths(data: DataPlan) -> list[str | None]:
+    return [data.source, data.validation.path, data.test.path]
+
+
+def _harms(out: Path, sources: Iterable[str | None], run: RunFolder | None, replaces: Kind | None) -> Iterator[str]:
+    target = Path(os.path.realpath(out))
+    if is_run_file(out) or is_run_file(target):
+        yield "this name belongs to a run or a search, whose files are never overwritten"
+    if not os.path.isfile(target):  # noqa: PTH113
+        return
+    if any(target.samefile(path) for path in _files_of(sources)):
+        yield "this is data that the model reads, and it would be lost"
+    if run and (owner := _run_that_trained_on(target, run)):
+        yield f"this is the data of the run {owner}, and it would be lost"
+    if (kind := _kind_of(target)) not in (None, replaces):
+        yield f"this file holds {kind}, and it would be lost"
+
+
+def _files_of(sources: Iterable[str | None]) -> Iterator[Path]:
+    for source in filter(None, sources):
+        from ..data.sources import source_files
+
+        with suppress(MlpError, OSError):
+            yield from source_files(source)
+
+
+def _run_that_trained_on(target: Path, run: RunFolder) -> Path | None:
+    """Checksums know data that has moved since, and that of the runs beside this one."""
+    for manifest in sorted(run.path.absolute().parent.glob(f"*/{MANIFEST}")):
+        with suppress(MlpError):
+            recorded = [it.sha256 for it in RunFolder(manifest.parent).manifest().checksums if it.file == target.name]
+            if recorded and sha256_of(target) in recorded:
+                return manifest.parent
+    return None
+
+
+def _kind_of(path: Path) -> Kind | None:
+    text = read_bytes(path, limits.SPEC_BYTES).decode(errors="replace")
+    if has_spec_name(path.name) or is_spec(Source(path.name, text)):
+        return "a spec"
+    in_saved_model = any((folder / _SAVED_MODEL).exists() for folder in path.parents[:2])
+    return "a model" if in_saved_model or path.suffix.lower() in _MODEL_ENDINGS else None
