@@ -18,8 +18,9 @@ from ..plan.passes import Passes, choose_passes
 from ..scoring.readout import read_out
 from .bundles import densified
 from .feeds import Block, Call, Packer
+from .isolation import own_settings
 from .network import Network, Tensor, make
-from .startup import native_log_dropped, start_xla
+from .startup import start_xla
 from .trainee import Trainee
 
 
@@ -34,6 +35,7 @@ class Outcome:
 class Engine:
     """Packing rows touches no variable, so it can run in another thread while the engine trains."""
 
+    @own_settings()
     def __init__(self, plan: Plan, scales: Mapping[str, TargetScale], passes: Passes | None = None) -> None:
         self.plan = plan
         self.passes = passes or choose_passes(plan)
@@ -110,12 +112,12 @@ class Engine:
 
         layout = call.block.signature(exact=training)
         traced = tf.function(on_flat, jit_compile=training and self.passes.xla, autograph=False)
-        self._programs[key] = traced.get_concrete_function(*tf.nest.flatten(layout))
+        with own_settings():
+            self._programs[key] = traced.get_concrete_function(*tf.nest.flatten(layout))
         # The first call compiles. It gets a thread, so that this one can still hear Ctrl-C.
         compiler = ThreadPoolExecutor(1)
         try:
-            with native_log_dropped():
-                return compiler.submit(self._programs[key], *call.tensors).result()
+            return compiler.submit(self._programs[key], *call.tensors).result()
         finally:
             compiler.shutdown(wait=False)
             return_free_memory()
@@ -145,6 +147,7 @@ class Engine:
         for variable, value in zip(self._variables, values, strict=True):
             variable.assign(value)
 
+    @own_settings()
     def learning_rates(self, steps: Array) -> list[float]:
         rate = optimizer_call(self.plan.train).arguments.get("learning_rate")
         if not isinstance(rate, KerasCall):
@@ -155,5 +158,6 @@ class Engine:
         """Applies the weights' moving average if the optimizer keeps one, as `model.fit` does at its end."""
         self._trainee.optimizer.finalize_variable_values(self._trainee.trainable_weights)
 
+    @own_settings()
     def save(self, path: Path) -> None:
         self.network.compile(self._trainee.optimizer).save(path)

@@ -10,12 +10,17 @@ import keras
 from ..data.targets import TargetScale
 from ..plan import OutputPlan, Plan
 from ..plan.keras_calls import KerasCall, keras_call, layer_calls, optimizer_call
+from .isolation import own_seeds, own_settings
 
 Tensor = Any
 Apply = Callable[[Any, list[Tensor]], Tensor]
 """Applies a layer to its inputs."""
 
+_FRAMES_PER_LAYER = 12
+_SPARE_FRAMES = 500
 
+
+@own_settings()
 def make(call: KerasCall) -> Any:
     arguments = {name: make(it) if isinstance(it, KerasCall) else it for name, it in call.arguments.items()}
     maker = reduce(getattr, call.path.split("."), keras)
@@ -35,11 +40,11 @@ class Network:
 
     def __init__(self, plan: Plan, scales: Mapping[str, TargetScale]) -> None:
         self.plan = plan
-        # Keras walks the graph by recursion.
-        sys.setrecursionlimit(max(sys.getrecursionlimit(), 1000 + 12 * len(plan.model.layers)))
-        keras.utils.set_random_seed(plan.train.seed)
-        self._members = [self._make_layers(member) for member in range(plan.train.members)]
-        self.model = self._functional(scales)
+        # Keras walks the graph by recursion, also when the caller later uses a very deep model, so this has to stay.
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), _SPARE_FRAMES + _FRAMES_PER_LAYER * len(plan.model.layers)))
+        with own_settings(), own_seeds(plan.train.seed):
+            self._members = [self._make_layers(member) for member in range(plan.train.members)]
+            self.model = self._functional(scales)
 
     def _make_layers(self, member: int) -> dict[str, list[Any]]:
         index_counts = {declared.keras_name: declared.index_count for declared in self.plan.model.inputs}
@@ -94,6 +99,7 @@ class Network:
             tensor = step(name=f"{output.keras_name}__last{remaining}" if remaining else output.keras_name)(tensor)
         return tensor
 
+    @own_settings()
     def compile(self, optimizer: Any) -> Any:
         """The plain model, ready for `model.fit`."""
         outputs = self.plan.model.outputs

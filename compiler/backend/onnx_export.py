@@ -1,6 +1,5 @@
 """ONNX export through tf2onnx, as Keras does it, with the operations that it lacks."""
 
-import logging
 import math
 import warnings
 from pathlib import Path
@@ -10,11 +9,15 @@ import keras
 import numpy as np
 import onnx
 import tensorflow as tf
-import tf2onnx
-from tf2onnx.handler import tf_op
 
 from ..plan import Plan
-from .startup import native_log_dropped
+from .isolation import environment, own_settings
+from .startup import native_log_quiet
+
+# Importing or calling it overwrites TensorFlow's log level in the environment.
+with native_log_quiet():
+    import tf2onnx
+    from tf2onnx.handler import tf_op
 
 _OPSET = 17
 _LARGE_VALUES = 10_000
@@ -52,6 +55,7 @@ def with_named_outputs(model: Any, plan: Plan) -> tuple[Any, list[Any]]:
     return keras.Model(model.input, outputs), specs if len(specs) == 1 else [specs]
 
 
+@own_settings()
 def export_onnx(model: Any, plan: Plan, path: Path) -> None:
     """tf2onnx makes some forty copies of each constant, so large weights are converted as inputs and put in after."""
     named, signature = with_named_outputs(model, plan)
@@ -63,8 +67,8 @@ def export_onnx(model: Any, plan: Plan, path: Path) -> None:
             return named(inputs, training=False)
 
     signature += [tf.TensorSpec(it.shape, it.dtype, name) for it, name in zip(large, names, strict=True)]
-    logging.getLogger("tf2onnx").setLevel(logging.CRITICAL)
-    with native_log_dropped(), warnings.catch_warnings(action="ignore"):
+    # Otherwise tf2onnx copies the whole graph before each of its passes, in case one fails.
+    with environment(TF2ONNX_CATCH_ERRORS="false"), native_log_quiet(), warnings.catch_warnings(action="ignore"):
         converted, _ = tf2onnx.convert.from_function(tf.function(forward, autograph=False), signature, _OPSET)
     graph = converted.graph
     del graph.input[len(plan.model.inputs) :]

@@ -9,13 +9,13 @@ import keras
 from ..diagnostics import failure
 from ..plan import Plan
 from ..wording import shorten
+from .isolation import own_seeds, own_settings
 from .onnx_export import with_named_outputs
-from .startup import native_log_dropped
 
 
 def load_safely(path: Path) -> Any:
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with own_settings(), own_seeds(), warnings.catch_warnings(action="ignore"):
             return keras.saving.load_model(path.absolute(), safe_mode=True)
     except Exception as error:  # A damaged or foreign file makes Keras and h5py raise errors of many kinds.
         raise failure("bad-file", path, f"Keras cannot load this in safe mode: {shorten(str(error), 300)}") from error
@@ -26,7 +26,8 @@ def configuration(path: Path) -> dict[str, Any]:
     return dict(keras.saving.serialize_keras_object(load_safely(path)))
 
 
+@own_settings()
 def export_saved_model(model: Any, plan: Plan, folder: Path) -> None:
     named, signature = with_named_outputs(model, plan)
-    with native_log_dropped(), warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(action="ignore"):
         named.export(str(folder), verbose=False, input_signature=signature)

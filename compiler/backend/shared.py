@@ -12,6 +12,7 @@ from ..data.targets import TargetScale
 from ..plan import Construct, Plan
 from ..plan.passes import Passes, choose_passes, suits_xla
 from .engine import Engine
+from .isolation import own_settings
 from .network import Network, make_optimizer
 
 _SCHEDULE_DIALS = ("initial_learning_rate", "decay_steps")
@@ -59,6 +60,7 @@ class SharedEngine(Engine):
             # Keras would track a variable that is set in the usual way, and train it.
             object.__setattr__(owner, name, self._dials[-1])
 
+    @own_settings()
     def start_again(self, plan: Plan, scales: Mapping[str, TargetScale]) -> None:
         """Puts the engine in the state that a new one would have."""
         network, optimizer = Network(plan, scales), make_optimizer(plan)
@@ -68,6 +70,7 @@ class SharedEngine(Engine):
             dial.assign(float(getattr(owner, name)))
         self.plan, self._scales = plan, scales
 
+    @own_settings()
     def penalty(self) -> float:
         """The weight regularizers' part of the loss."""
         weights = [it for it in self.network.model.trainable_weights if it.regularizer]

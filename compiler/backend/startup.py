@@ -1,14 +1,16 @@
 """Starts TensorFlow and XLA, without their log noise."""
 
 import gc
-import logging
 import os
+import subprocess
 import sys
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 
 from ..diagnostics import failure
+from .isolation import environment, own_seeds
 
 _XLA_FLAGS = (
     # Unrolling a short row's loop keeps it from being vectorized.
@@ -16,31 +18,38 @@ _XLA_FLAGS = (
     # Without this analysis, each step copies every kernel before it updates it.
     "--xla_cpu_copy_insertion_use_region_analysis=true",
 )
+# Native lines start with their severity: info, warning, error or fatal.
+_LOG_FILTER = r"""
+import os, re, sys
+for line in sys.stdin.buffer:
+    if not re.match(rb"[IWE]\d{4} |[\d-]+ [\d:.]+: [IWE] |WARNING: All log messages before", line):
+        os.write(2, line)
+"""
+_starting_xla = threading.Lock()
 
 
 def import_quietly() -> None:
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    # Otherwise tf2onnx copies the whole graph before each of its passes, in case one fails.
-    os.environ.setdefault("TF2ONNX_CATCH_ERRORS", "false")
-    if "keras" not in sys.modules:
-        os.environ["KERAS_BACKEND"] = "tensorflow"
-    collecting = gc.isenabled()
-    # The import makes half a million lasting objects, and scanning them takes a quarter of its time.
-    gc.disable()
-    try:
-        with native_log_dropped():
-            import keras
-            import tensorflow as tf
+    with (
+        native_log_quiet(),
+        environment(KERAS_BACKEND="tensorflow"),
+        own_seeds(),
+        _collector_paused(),
+        _native_log_filtered(),
+    ):
+        import keras
+        import tensorflow as tf
 
-            tf.config.list_logical_devices()
-    finally:
-        if collecting:
-            gc.freeze()
-            gc.enable()
-    tf.get_logger().setLevel(logging.ERROR)
+        tf.config.list_logical_devices()
     if keras.backend.backend() != "tensorflow":
         message = f"Keras is already loaded with the {keras.backend.backend()} back end, and mlpspec needs tensorflow"
         raise failure("keras-backend", "keras", message)
+
+
+@contextmanager
+def native_log_quiet() -> Iterator[None]:
+    """TensorFlow reads the level once, as it loads. A level that the user set stays."""
+    with environment(TF_CPP_MIN_LOG_LEVEL=os.environ.get("TF_CPP_MIN_LOG_LEVEL", "3")):
+        yield
 
 
 @cache
@@ -48,24 +57,44 @@ def start_xla() -> None:
     """XLA reads its flags once, at its first program. They are then taken back, since JAX would read them too."""
     import tensorflow as tf
 
-    theirs = os.environ.get("XLA_FLAGS", "")
-    os.environ["XLA_FLAGS"] = " ".join([*_XLA_FLAGS, theirs])
-    try:
-        with native_log_dropped():
-            tf.function(tf.identity, jit_compile=True, autograph=False)(tf.constant(0.0))
-    finally:
-        os.environ["XLA_FLAGS"] = theirs
+    with _starting_xla, environment(XLA_FLAGS=" ".join([*_XLA_FLAGS, os.environ.get("XLA_FLAGS", "")])):
+        tf.function(tf.identity, jit_compile=True, autograph=False)(tf.constant(0.0))
 
 
 @contextmanager
-def native_log_dropped() -> Iterator[None]:
-    """Some of TensorFlow's C++ writes to standard error before any log level applies."""
+def _collector_paused() -> Iterator[None]:
+    """The import makes half a million lasting objects, and scanning them takes a quarter of its time."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if not gc.get_freeze_count():
+            # This moves them to the oldest generation unscanned. Left frozen, garbage would never be freed.
+            gc.freeze()
+            gc.unfreeze()
+        if collecting:
+            gc.enable()
+
+
+@contextmanager
+def _native_log_filtered() -> Iterator[None]:
+    """As TensorFlow loads, its C++ writes to standard error before any log level applies.
+
+    The filter is a process of its own, so that it still passes on the message with which this one aborts.
+    """
     sys.stderr.flush()
+    command = [sys.executable, "-I", "-S", "-c", _LOG_FILTER]
+    log_filter = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, start_new_session=True)
+    assert log_filter.stdin
     kept = os.dup(2)
     try:
-        with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
-            os.dup2(nowhere.fileno(), 2)
+        with log_filter.stdin:
+            os.dup2(log_filter.stdin.fileno(), 2)
         yield
     finally:
         os.dup2(kept, 2)
         os.close(kept)
+        # A process that another thread started meanwhile holds the pipe open.
+        with suppress(subprocess.TimeoutExpired):
+            log_filter.wait(1)
