@@ -14,6 +14,7 @@ from typing import Any, Protocol
 from uuid import uuid4
 
 from ..diagnostics import failure
+from ..machine import core_count
 from ..wording import shorten
 from .task import MOST_PROGRAMS, Parts, Result, Task, run_task
 
@@ -76,9 +77,7 @@ class _LocalPool:
     """Each thread here looks after one worker process."""
 
     def __init__(self) -> None:
-        import loky
-
-        self.workers: int = loky.cpu_count()
+        self.workers = core_count()
         self._threads = ThreadPoolExecutor(self.workers)
         self._processes: dict[int, Any] = {}
         self._lock = threading.Lock()
