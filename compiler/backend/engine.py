@@ -1,7 +1,8 @@
 """The fused loop: many training steps in one call to TensorFlow."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -153,6 +154,16 @@ class Engine:
         if not isinstance(rate, KerasCall):
             return [float(self._trainee.optimizer.learning_rate)] * len(steps)
         return list(map(float, map(make(rate), steps)))
+
+    @contextmanager
+    def averaged(self) -> Iterator[None]:
+        """Within this, the model has the weights' moving average. Training then goes on from where it was."""
+        weights = self.weights()
+        self.finish()
+        try:
+            yield
+        finally:
+            self.set_weights(weights)
 
     def finish(self) -> None:
         """Applies the weights' moving average if the optimizer keeps one, as `model.fit` does at its end."""

@@ -216,8 +216,9 @@ def _fit(plan: Plan, scales: Mapping[str, TargetScale], stored: StoredArrays) ->
     if outputs[0].class_weights and not weighted:
         arguments.append(f"class_weight={dict(enumerate(outputs[0].class_weights))}")
     if train.patience is not None:
+        averaging = "keras.callbacks.SwapEMAWeights(swap_on_epoch=True), " if train.optimizer["use_ema"] else ""
         arguments.append(
-            f"callbacks=[keras.callbacks.EarlyStopping({_monitor(plan)!r}, patience={train.patience}, "
+            f"callbacks=[{averaging}keras.callbacks.EarlyStopping({_monitor(plan)!r}, patience={train.patience}, "
             f"mode={train.monitor_best!r}, restore_best_weights=True)]"
         )
     yield f"x, y{', weights' * bool(weighted)} = load('train')"

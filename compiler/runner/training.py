@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from functools import cached_property
 from itertools import starmap
 from typing import NamedTuple
@@ -127,14 +127,20 @@ class Training:
             if state.rows_done < rows:
                 yield
         record = scores.results()
-        if self._validation is not None:
-            record |= self._validate(self._validation)
-            if not math.isfinite(record["val_loss"]):
-                raise self.diverged()
-        self._keep_if_best(epoch, record)
+        with self.judged_weights():
+            if self._validation is not None:
+                record |= self._validate(self._validation)
+                if not math.isfinite(record["val_loss"]):
+                    raise self.diverged()
+            self._keep_if_best(epoch, record)
         state.history.append({"epoch": epoch, "seconds": time.perf_counter() - began, **record})
         state.rows_done, state.tallies, state.seconds = 0, {}, 0
         self._progress.epoch(state.history[-1], epochs)
+
+    def judged_weights(self) -> AbstractContextManager[None]:
+        """Early stopping must score the weights that it would keep, and with `use_ema` those are the average."""
+        train = self._plan.train
+        return self._engine.averaged() if train.patience is not None and train.optimizer["use_ema"] else nullcontext()
 
     def _keep_if_best(self, epoch: int, record: dict[str, float]) -> None:
         train, state = self._plan.train, self.state

@@ -94,7 +94,8 @@ def _train(task: Task, parts: Parts, result: Result) -> None:
             result.state = "out of time"
             return
         if len(history) > len(result.costs) and "validation" in parts:
-            result.costs.append(cost(history[-1][f"val_{name}"]))
+            with training.judged_weights():
+                result.costs.append(cost(history[-1][f"val_{name}"]))
             epoch = len(history)
             if (
                 train.epochs / 3 <= epoch < min(train.epochs, len(task.give_up_at))

@@ -180,6 +180,29 @@ def test_the_moving_average_is_applied_at_the_end():
     assert_parity(engine, training, oracle, X, ONE_HOT)
 
 
+def test_early_stopping_validates_and_keeps_the_moving_average():
+    """The average is worked out by hand, from the steps of plain Keras."""
+    optimizer = "optimizer = sgd(0.5, use_ema = true, ema_momentum = 0.8)"
+    engine, training, _ = fused(CLASSIFIER, f"{optimizer} patience = 1 shuffle = false", xla=False)
+    oracle = sequential(layers.Dense(4, "tanh"), layers.Dense(3, "softmax"))
+    oracle.compile(optimizers.SGD(0.5), "categorical_crossentropy")
+    oracle.set_weights(engine.weights())
+    averages, average = [], None
+    for _ in range(EPOCHS):
+        for start in range(0, ROWS, BATCH):
+            oracle.train_on_batch(X[:ROWS][start : start + BATCH], ONE_HOT[:ROWS][start : start + BATCH])
+            weights = oracle.get_weights()
+            average = [0.8 * old + 0.2 * new for old, new in zip(average or weights, weights, strict=True)]
+        averages.append(average)
+    training.run()
+    for record, average in zip(training.state.history, averages, strict=True):
+        oracle.set_weights(average)
+        loss = -np.log(np.asarray(oracle(X[ROWS:]))[ONE_HOT[ROWS:] > 0]).mean()
+        assert record["val_loss"] == pytest.approx(loss, rel=1e-4)
+    for ours, theirs in zip(engine.weights(), averages[training.state.best_epoch - 1], strict=True):
+        np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=2e-6)
+
+
 STACKS = {
     "dense(4, kernel_regularizer = l1_l2(0.01, 0.02), bias_regularizer = l1) -> relu": lambda: [
         layers.Dense(4, "relu", kernel_regularizer=regularizers.L1L2(0.01, 0.02), bias_regularizer="l1")
