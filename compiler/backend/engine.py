@@ -150,7 +150,7 @@ class Engine:
 
     @own_settings()
     def learning_rates(self, steps: Array) -> list[float]:
-        rate = optimizer_call(self.plan.train).arguments.get("learning_rate")
+        rate = optimizer_call(self.plan).arguments.get("learning_rate")
         if not isinstance(rate, KerasCall):
             return [float(self._trainee.optimizer.learning_rate)] * len(steps)
         return list(map(float, map(make(rate), steps)))

@@ -28,7 +28,7 @@ def make(call: KerasCall) -> Any:
 
 
 def make_optimizer(plan: Plan) -> Any:
-    return make(optimizer_call(plan.train))
+    return make(optimizer_call(plan))
 
 
 def make_loss(output: OutputPlan) -> Any:
@@ -47,18 +47,8 @@ class Network:
             self.model = self._functional(scales)
 
     def _make_layers(self, member: int) -> dict[str, list[Any]]:
-        index_counts = {declared.keras_name: declared.index_count for declared in self.plan.model.inputs}
-        prefix = f"member{member + 1}__" if self.plan.train.members > 1 else ""
-        layers = {}
-        for layer in self.plan.model.layers:
-            calls = layer_calls(layer.layer, index_counts.get(layer.inputs[0]))
-            # The plan's names have no double underscore, so these cannot clash with them.
-            names = [f"{layer.keras_name}__{position}" for position in range(1, len(calls))] + [layer.keras_name]
-            layers[layer.keras_name] = [
-                make(call.given(name=prefix + name) if call.path.startswith("layers.") else call)
-                for call, name in zip(calls, names, strict=True)
-            ]
-        return layers
+        model, prefix = self.plan.model, f"member{member + 1}__" if self.plan.train.members > 1 else ""
+        return {layer.keras_name: list(map(make, layer_calls(model, layer, prefix))) for layer in model.layers}
 
     def forward(self, inputs: Sequence[Tensor], apply: Apply) -> list[list[Tensor]]:
         """For each output, what each member gives."""

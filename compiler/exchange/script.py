@@ -127,7 +127,7 @@ def _weights(output: OutputPlan) -> str:
 
 
 def _build(plan: Plan) -> Iterator[str]:
-    model, index_counts = plan.model, {it.keras_name: it.index_count for it in plan.model.inputs}
+    model = plan.model
     yield "def build():"
     yield from (
         f"    {_variable(it.keras_name)} = keras.Input(({it.width},), name={it.keras_name!r})" for it in model.inputs
@@ -135,7 +135,7 @@ def _build(plan: Plan) -> Iterator[str]:
     for layer in model.layers:
         sources = ", ".join(map(_variable, layer.inputs))
         tensor = f"[{sources}]" if len(layer.inputs) > 1 else sources
-        for call in layer_calls(layer.layer, index_counts.get(layer.inputs[0])):
+        for call in layer_calls(model, layer):
             function = call.path.startswith("activations.")
             tensor = (
                 _python(call).replace("(", f"({tensor}{', ' * bool(call.arguments)}", 1)
@@ -155,7 +155,7 @@ def _build(plan: Plan) -> Iterator[str]:
 def _compile(plan: Plan, model: str) -> Iterator[str]:
     outputs = plan.model.outputs
     yield f"{model}.compile("
-    yield f"    optimizer={_python(optimizer_call(plan.train))},"
+    yield f"    optimizer={_python(optimizer_call(plan))},"
     settings = {
         "loss": {it.keras_name: _python(keras_call("loss", it.loss)) for it in outputs},
         "loss_weights": {it.keras_name: repr(it.weight) for it in outputs}

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .. import catalogue
-from .types import Construct, TrainPlan
+from .types import Construct, LayerPlan, ModelPlan, Plan
 
 MODULES = {
     "layer": "layers",
@@ -19,6 +19,8 @@ MODULES = {
     "metric": "metrics",
 }
 ACTIVATION_LAYERS = {"relu": "ReLU", "leaky_relu": "LeakyReLU", "elu": "ELU"}
+LAYER_PATH = "(^|/|__)"
+"""What comes before a layer's name in a weight's path: nothing, a model, or a member's prefix."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,8 @@ def _keras_value(schema: catalogue.Schema, value: Any) -> Any:
     return float(value) if value is not None and "number" in schema.get("type", "") else value
 
 
-def optimizer_call(train: TrainPlan) -> KerasCall:
+def optimizer_call(plan: Plan) -> KerasCall:
+    train = plan.train
     optimizer, rate = train.optimizer, train.optimizer["learning_rate"]
     call = keras_call("optimizer", optimizer)
     if isinstance(rate, Construct) and (length := catalogue.entry("schedule", rate.name).trait("length")):
@@ -75,11 +78,36 @@ def optimizer_call(train: TrainPlan) -> KerasCall:
     if decay := call.arguments.pop("decay", 0):
         schedule = {"initial_learning_rate": float(optimizer["learning_rate"]), "decay_steps": 1, "decay_rate": decay}
         call = call.given(learning_rate=KerasCall("optimizers.schedules.InverseTimeDecay", schedule))
+    if optimizer.name == "muon":
+        # Keras advises AdamW for the output layer. It searches for these patterns in each weight's path.
+        call = call.given(exclude_layers=[f"{LAYER_PATH}{name}(__1)?/" for name in _output_layers(plan.model)])
     return call
 
 
-def layer_calls(layer: Construct, index_count: int | None) -> list[KerasCall]:
+def _output_layers(model: ModelPlan) -> list[str]:
+    """The dense layers that no other one separates from an output."""
+    reached, found = {output.layer for output in model.outputs}, []
+    for layer in reversed(model.layers):
+        if layer.keras_name in reached and layer.layer.name == "dense":
+            found.append(layer.keras_name)
+        elif layer.keras_name in reached:
+            reached.update(layer.inputs)
+    return found
+
+
+def layer_calls(model: ModelPlan, layer: LayerPlan, prefix: str = "") -> list[KerasCall]:
     """The Keras layers, in order, that make up one of ours. A path in `activations` is a plain function."""
+    index_count = next((it.index_count for it in model.inputs if it.keras_name == layer.inputs[0]), None)
+    calls = _unnamed_calls(layer.layer, index_count)
+    # The plan's names have no double underscore, so these cannot clash with them.
+    names = [f"{layer.keras_name}__{position}" for position in range(1, len(calls))] + [layer.keras_name]
+    return [
+        call.given(name=prefix + name) if call.path.startswith("layers.") else call
+        for call, name in zip(calls, names, strict=True)
+    ]
+
+
+def _unnamed_calls(layer: Construct, index_count: int | None) -> list[KerasCall]:
     entry = catalogue.layer_entry(layer.name)
     if entry.kind == "activation":
         return [_activation_call(layer)]

@@ -49,3 +49,14 @@ def test_the_tutorials_have_their_known_sizes(name, parameters):
 def test_a_model_deeper_than_the_recursion_limit_builds():
     model = mlpspec.compile("model { input x[1] output y = x -> repeat(1100, tanh) -> dense(1) }").keras_model()
     assert len(model.layers) == 1103
+
+
+def test_muon_leaves_the_last_dense_layer_of_each_output_and_member_to_adamw():
+    model = mlpspec.compile("""model {
+      input x[2]
+      y_hidden = x -> dense(4)
+      output y = y_hidden -> dense(3, leaky_relu(0.1)) -> softmax
+      output z = y_hidden -> dense(5) -> dense(1)
+    } train { optimizer = muon members = 2 }""").keras_model()
+    velocities = zip(model.trainable_weights, model.optimizer.adam_velocities, strict=True)
+    assert sorted(tuple(it.shape) for it, adamw in velocities if adamw is None) == [(2, 4), (2, 4), (4, 5), (4, 5)]

@@ -98,7 +98,7 @@ OPTIMIZERS = {
     "ftrl(0.1)": lambda: optimizers.Ftrl(0.1),
     "lamb": optimizers.Lamb,
     "lion": optimizers.Lion,
-    "muon": optimizers.Muon,
+    "muon": lambda: optimizers.Muon(exclude_layers=["last"]),
     "schedule_free_adamw": optimizers.ScheduleFreeAdamW,
     "sgd(cosine_decay(0.1))": lambda: optimizers.SGD(schedules.CosineDecay(0.1, 10)),
     "sgd(cosine_decay(0, warmup_target = 0.1, warmup_steps = 3))": lambda: optimizers.SGD(
@@ -117,7 +117,7 @@ OPTIMIZERS = {
 @pytest.mark.parametrize("written", OPTIMIZERS)
 def test_optimizers_and_schedules(written):
     engine, training, _ = fused(CLASSIFIER, f"optimizer = {written}")
-    oracle = sequential(layers.Dense(4, "tanh"), layers.Dense(3, "softmax"))
+    oracle = sequential(layers.Dense(4, "tanh"), layers.Dense(3, "softmax", name="last"))
     oracle.compile(OPTIMIZERS[written](), "categorical_crossentropy", metrics=["accuracy"])
     assert_parity(engine, training, oracle, X, ONE_HOT)
 
