@@ -1,5 +1,6 @@
 """A table of named columns, and where each of its rows came from."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -18,6 +19,7 @@ from ..wording import byte_size, listing, plural, shorten
 Indices = NDArray[np.int64]
 
 _ROWS_NAMED = 5
+_PANDAS_INDEX = re.compile(r"__index_level_\d+__|Unnamed: 0(\.\d+)?")
 
 
 @dataclass
@@ -89,7 +91,10 @@ class Table:
     notes: list[str] = field(default_factory=list)
     """What the reader guessed about the layout. Every batch of a file repeats them."""
     headerless: bool = False
-    """Whether the file was read as having no header, by a setting or by the look of its first row."""
+    """Whether the file was read as having no header, by a setting or by the look of its first row.
+
+    If so, `reading` has `header_row` 0 and all the `names`, which is how the files that follow must be read.
+    """
     bookkeeping: set[str] = field(default_factory=set)
     """Columns that the file's writer added, such as a row index. They are no data, but can be found by name."""
 
@@ -99,7 +104,8 @@ class Table:
     @classmethod
     def of(cls, columns: Mapping[str, pl.Series], file: object, reading: Reading, first_row: int = 1) -> "Table":
         rows = len(next(iter(columns.values()), []))
-        return cls(dict(columns), [str(file)], np.arange(first_row, first_row + rows), reading)
+        indexes = set(filter(_PANDAS_INDEX.fullmatch, columns))
+        return cls(dict(columns), [str(file)], np.arange(first_row, first_row + rows), reading, bookkeeping=indexes)
 
     def __len__(self) -> int:
         return len(self.row_numbers)

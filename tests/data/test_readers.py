@@ -87,8 +87,8 @@ SAME = {
     "empty rows": text(after="\n,,,\n  \n").replace("\nOslo", "\n\nOslo"),
     "totals": text(after=f"Total,{sum(row[1] for row in ROWS)},,{sum(row[3] for row in ROWS)}\n"),
     "unlabelled totals": text(after=f",{sum(row[1] for row in ROWS)},,{sum(row[3] for row in ROWS)}\n"),
-    "subtotals and an average": text(ROWS[:5], after="Subtotal,9999,,99\n")
-    + text(ROWS[5:], after="합 계,99999,,999\nAverage,1200,,5\n"),
+    "subtotals and an average": text(ROWS[:5], after="Subtotal,5372.5,,31.25\n")
+    + text(ROWS[5:], after="합 계,14448,,101\nAverage,1204,,8.42\n"),
     "a mark for each column": text([[row[0], german(row[1]), *row[2:]] for row in ROWS], delimiter=";"),
     "korean times": dates("%Y. %m. %d. 오전 12:00:00"),
     "header twice": text(ROWS[:5]) + text(ROWS[5:]),
@@ -147,7 +147,7 @@ def test_a_workbook_with_a_title_and_several_sheets():
     book = openpyxl.Workbook()
     book.active.append(["note"])
     sheet = book.create_sheet("Sales")
-    for row in [["Sales"], [], [*HEADER, "tiny"], *([*row, 1.25e-12] for row in ROWS), ["Total", 99999, None, 999]]:
+    for row in [["Sales"], [], [*HEADER, "tiny"], *([*row, 1.25e-12] for row in ROWS), ["Total", 14448, None, 101]]:
         sheet.append(row)
     book.save("table.xlsx")
     assert_clean("table.xlsx", 'sheet = "sales"')
@@ -236,7 +236,7 @@ def test_the_missing_setting_adds_markers():
         (text().replace("Oslo", "Oslo, NO", 2), "row 2 has 5 fields"),
         (text().replace("서울", '"서울', 1), "row 4 has a quote mark"),
         (text(header=["city", "day", "day", "price"]), "2 columns are called `day`"),
-        ("1.5,2.5,3\n4,5,6\n7,8,9\n", "holds numbers where the column names should be"),
+        ("1,2,3\n4,5,6\n7,8,9\n", "header_row = none"),
     ],
 )
 def test_a_broken_table_names_its_cause(content, words):

@@ -1,5 +1,6 @@
 """Files to tables, whole or a batch at a time."""
 
+import codecs
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,8 +12,10 @@ from ...wording import listing, shorten
 from ..table import SourceTables, Table, refuse_if_too_large, stack
 from .arrays import read_idx_folder, read_npz
 from .delimited import read_delimited
+from .layout import Expected
 from .parquet import read_parquet
 from .records import read_json, read_json_lines
+from .text_files import content_suffix, open_bytes
 from .tidy import tidied
 
 _DELIMITED = (".csv", ".tsv", ".tab", ".txt", ".psv", ".dat", ".data")
@@ -37,8 +40,14 @@ def read_source(source: str, reading: Reading) -> SourceTables:
     return SourceTables(stack(tables))
 
 
-def read_batches(source: str, reading: Reading, wanted: Sequence[str] | None = None) -> Iterator[Table]:
-    """At least one table. Of a source with a test part of its own, that part. It may have more than is `wanted`."""
+def read_batches(
+    source: str, reading: Reading, wanted: Sequence[str] | None = None, may_lack: Sequence[str] = ()
+) -> Iterator[Table]:
+    """At least one table. Of a source with a test part of its own, that part.
+
+    A table may have more columns than are `wanted`. A file whose columns take the reading's `names` by their
+    position may be without all those of `may_lack`.
+    """
     if not comes_in_batches(source):
         tables = read_source(source, reading)
         yield tables.rows if tables.test is None else tables.test
@@ -47,8 +56,10 @@ def read_batches(source: str, reading: Reading, wanted: Sequence[str] | None = N
     names: list[str] = []
     for done, path in enumerate(paths):
         try:
-            for table in _read_file(path, reading, wanted):
-                names = names or list(table.columns)
+            for table in _read_file(path, reading, Expected(wanted or names, may_lack)):
+                if not done:
+                    names = list(table.columns)
+                    reading = table.reading
                 table.share_read = (done + table.share_read) / len(paths)
                 yield _like_the_first(table, names, paths[0]) if done else table
         except OSError as error:
@@ -89,20 +100,29 @@ def file_stamps(source: str) -> list[tuple[str, int, int]]:
         return []
 
 
-def _read_file(path: Path, reading: Reading, wanted: Sequence[str] | None) -> Iterator[Table]:
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    if suffix in _DELIMITED or not suffix:
-        return tidied(read_delimited(path, reading))
+def _read_file(path: Path, reading: Reading, expected: Expected) -> Iterator[Table]:
+    suffix = content_suffix(path)
     if suffix in (".parquet", ".pq"):
-        return read_parquet(path, reading, wanted)
+        return read_parquet(path, reading, expected.wanted)
     if suffix in (".json", ".jsonl", ".ndjson"):
         return (read_json if suffix == ".json" else read_json_lines)(path, reading)
     if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
         from .workbooks import read_workbook
 
-        return tidied(read_workbook(path, reading))
-    hint = "the kinds are csv, tsv, parquet, json, jsonl, xlsx, npz, and a folder of IDX files"
-    raise failure("bad-file", path, f"`{shorten(suffix)}` is no kind of file that can be read", hint)
+        return tidied(lambda: read_workbook(path, reading, expected))
+    if suffix not in _DELIMITED and _is_binary(path, reading):
+        hint = "the kinds are delimited text such as csv, parquet, json, jsonl, xlsx, npz, and a folder of IDX files"
+        raise failure("bad-file", path, "this file is not text, and its name gives no kind that can be read", hint)
+    return tidied(lambda: read_delimited(path, reading, expected), can_repeat=path.is_file())
+
+
+def _is_binary(path: Path, reading: Reading) -> bool:
+    """Text holds no zero bytes, unless it is in an encoding that the spec names. A pipe can be read only once."""
+    if reading.encoding != Reading().encoding or not path.is_file():
+        return False
+    with open_bytes(path) as (content, _):
+        start = content.read(8_192)
+    return b"\0" in start and not start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
 
 
 def _like_the_first(table: Table, names: list[str], first: Path) -> Table:

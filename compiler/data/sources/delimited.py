@@ -3,8 +3,9 @@
 import csv
 import io
 import re
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import TextIO
@@ -16,44 +17,64 @@ from ...plan import Reading
 from ...wording import plural
 from ..numbers import decimal_evidence
 from ..table import Marks, Table
-from .layout import SAMPLE_RECORDS, Layout, find_layout
+from .layout import NOTHING_EXPECTED, SAMPLE_RECORDS, Expected, Layout, find_layout
+from .quotes import Quoting
+from .separators import SPACES, find_separator, is_aligned, lacks_a_name_for_row_names, sample_records, squeezed
 from .text_files import open_text
 
-_SEPARATORS = ("\t", ";", "|", ",")
 _BLOCK_CHARACTERS = 8 << 20
 _BLOCK_COLUMNS = 200
 """Each column of a block has a fixed cost, so a file with more columns is read several blocks at once."""
 _MOST_BLOCKS = 16
 _FEW_CELLS = 3
-_LONGEST_CELL = 16 << 20
 
 
-def read_delimited(path: Path, reading: Reading) -> Iterator[Table]:
+def read_delimited(path: Path, reading: Reading, expected: Expected = NOTHING_EXPECTED) -> Iterator[Table]:
     with open_text(path, reading.encoding) as (text, share_read):
         block = _next_block(text, _BLOCK_CHARACTERS)
-        head = list(islice(io.StringIO(block), 4 * SAMPLE_RECORDS + (reading.header_row or 0)))
+        head = _first_lines(block, reading)
         declared = re.fullmatch(r'"?sep=(.)"?\s*', head[0], re.IGNORECASE) if head else None
-        separator = reading.separator or (declared[1] if declared else _find_separator(head))
+        separator = reading.separator or (declared[1] if declared else find_separator(head, reading, expected))
         if not separator.isascii() or separator in '"\n':
             raise failure("bad-file", path, f"{separator!r} cannot be a separator")
-        records = _Records(text, separator, path)
-        sample = _sample(head, separator, SAMPLE_RECORDS + (reading.header_row or 0))
-        layout = find_layout([[], *sample[1:]] if declared else sample, reading, path)
-        block = records.after(block, layout.header + 1)
+        aligned = separator == SPACES and (not reading.separator or is_aligned(head))
+        if aligned:
+            head = _first_lines(block := squeezed(block), reading)
+        layout = _layout(["\n", *head[1:]] if declared else head, separator, reading, path, expected)
+        records = _Records(text, separator, path, layout, Quoting(head[layout.start :], separator, layout.fields))
+        block = records.after(block, layout.start)
         size = _BLOCK_CHARACTERS * min(max(1, layout.fields // _BLOCK_COLUMNS), _MOST_BLOCKS)
-        if size > _BLOCK_CHARACTERS:
-            block += _next_block(text, size - _BLOCK_CHARACTERS)
+        following = _next_block(text, size - _BLOCK_CHARACTERS) if size > _BLOCK_CHARACTERS else ""
         marks = None
         while True:
+            block += squeezed(following) if aligned else following
             first_row = records.count + 1
-            cells = records.columns(block, layout)
-            columns = {name: cells[position] for position, name in layout.names.items()}
-            table = Table.of(columns, path, reading, first_row)
+            table = layout.table(records.columns(block), path, reading, first_row)
             marks = marks if marks and marks.decimal else _marks(table, separator, block)
             table.share_read, table.marks, table.separator = share_read(), marks, separator
+            table.notes += records.notes
             yield table
-            if not (block := _next_block(text, size)):
+            block, following = "", _next_block(text, size)
+            if not following:
                 return
+
+
+def _first_lines(block: str, reading: Reading) -> list[str]:
+    most = 4 * SAMPLE_RECORDS + (reading.header_row or 0)
+    return [line[0] for line in islice(re.finditer(r".*\n", block), most)]
+
+
+def _layout(head: list[str], separator: str, reading: Reading, path: Path, expected: Expected) -> Layout:
+    sample = sample_records(head, separator, SAMPLE_RECORDS + (reading.header_row or 0))
+    header = reading.header_row - 1 if reading.header_row else next((at for at, it in enumerate(sample) if any(it)), 0)
+    has_header = bool(reading.header_row) or (reading.header_row is None and not reading.names)
+    quoted = all(line.startswith('"') for line in head[header : header + 2])
+    if not has_header or not lacks_a_name_for_row_names(sample[header:], quoted):
+        return find_layout(sample, reading, path, expected)
+    sample[header].insert(0, "")
+    layout = find_layout(sample, reading, path, expected)
+    note = "the header is one field short, so each row's first field is taken as its row name, as R writes it"
+    return replace(layout, notes=[*layout.notes, note])
 
 
 def _marks(table: Table, separator: str, block: str) -> Marks:
@@ -73,31 +94,15 @@ def _next_block(text: TextIO, characters: int) -> str:
     return block if not block or block.endswith("\n") else block + "\n"
 
 
-def _sample(lines: list[str], separator: str, most: int) -> list[list[str]]:
-    csv.field_size_limit(_LONGEST_CELL)
-    try:
-        return list(islice(csv.reader(lines, delimiter=separator, skipinitialspace=separator != " "), most))
-    except csv.Error:
-        return [line.split(separator) for line in lines[:most]]
-
-
-def _find_separator(lines: list[str]) -> str:
-    """The one that cuts the most rows into the same number of fields. Commas lose ties: they may be decimal."""
-
-    def regularity(separator: str) -> int:
-        counts = Counter(len(record) for record in _sample(lines[:100], separator, 50) if any(record))
-        return max((rows for fields, rows in counts.items() if fields > 1 and 2 * rows >= counts.total()), default=0)
-
-    best = max(_SEPARATORS, key=regularity)
-    return best if regularity(best) else ","
-
-
 class _Records:
     """Polars parses blocks that follow the CSV standard to the letter. It misreads the rest in silence, so
     those go through the csv module, which can also say which row is wrong."""
 
-    def __init__(self, text: TextIO, separator: str, path: Path) -> None:
+    def __init__(self, text: TextIO, separator: str, path: Path, layout: Layout, quoting: Quoting) -> None:
         self.count = 0
+        self.notes: list[str] = []
+        self._layout = layout
+        self._quoting = quoting
         self._text = text
         self._separator = separator
         self._path = path
@@ -105,10 +110,12 @@ class _Records:
     def after(self, block: str, records: int) -> str:
         lines = deque(io.StringIO(block))
         for _ in range(records):
-            self._record(lines, None)
+            if lines:
+                self._record(lines, None)
         return "".join(lines)
 
-    def columns(self, block: str, layout: Layout) -> list[pl.Series]:
+    def columns(self, block: str) -> list[pl.Series]:
+        layout = self._layout
         if (frame := self._standard(block, layout.fields)) is not None:
             self.count += frame.height
             return frame.get_columns()
@@ -136,6 +143,8 @@ class _Records:
             )
         except pl.exceptions.PolarsError:
             return None
+        if rows < block.count("\n") and self._quoting.fuses_any(frame):
+            return None
         return frame.with_columns(pl.all().replace("", None)) if '""' in block else frame
 
     def _record(self, lines: deque[str], fields: int | None) -> list[str]:
@@ -151,16 +160,26 @@ class _Records:
                 yield line
 
         try:
-            return next(
-                csv.reader(pull(), delimiter=self._separator, skipinitialspace=self._separator != " ", strict=True)
+            record = next(
+                csv.reader(pull(), delimiter=self._separator, skipinitialspace=self._separator != SPACES, strict=True)
             )
         except csv.Error as error:
             # Files that never quote, as tab-separated ones often do not, may have a quote mark anywhere.
-            lines.extendleft(reversed(taken[1:]))
-            plain = taken[0].rstrip("\n").split(self._separator)
-            if fields in (None, len(plain)) and (self._separator == "\t" or not taken[0].count('"') % 2):
-                return [cell.strip()[1:-1] if re.fullmatch(r'\s*"[^"]*"\s*', cell) else cell for cell in plain]
-            raise self._error("has a quote mark that is never closed, or text after a closing one") from error
+            is_text = self._separator == "\t" or not taken[0].count('"') % 2 or self._quoting.is_never_needed
+            if not is_text or fields not in (None, taken[0].count(self._separator) + 1):
+                raise self._error("has a quote mark that is never closed, or text after a closing one") from error
+        else:
+            if len(taken) == 1 or fields is None or not self._stray(record, taken):
+                return record
+        self.notes = self.notes or [f"quote marks that enclose no cell are read as text, first in row {self.count}"]
+        lines.extendleft(reversed(taken[1:]))
+        return self._quoting.as_text(taken[0])
+
+    def _stray(self, record: list[str], lines: list[str]) -> bool:
+        """Whether the quote mark that made these lines one record is only text."""
+        if len(record) == self._layout.fields:
+            return self._quoting.fuses(record)
+        return all(line.count(self._separator) == self._layout.fields - 1 for line in lines)
 
     def _complete(self, record: list[str], layout: Layout) -> list[str]:
         """Empty fields may be added or dropped at the end of a row, as long as no named column is cut."""
@@ -170,13 +189,14 @@ class _Records:
             return [""] * layout.fields
         if len(record) > max(layout.names) and not "".join(record[layout.fields :]).strip():
             return (record + [""] * layout.fields)[: layout.fields]
+        model = "first row" if layout.headerless else "header"
         hint = (
             f"a cell that holds {self._separator!r} goes in double quotes"
             if len(record) > layout.fields
             else "the file may be cut short, or this row may be a note"
         )
         raise self._error(
-            f"has {plural(len(record), 'field')}, and the header has {layout.fields}",
+            f"has {plural(len(record), 'field')}, and the {model} has {layout.fields}",
             hint,
             "if the table was not found right, set `separator` or `header_row` in data { }",
         )

@@ -9,6 +9,7 @@ from ...diagnostics import failure
 from ...plan import Reading
 from ...plan.names import ColumnFinder
 from ..table import Table
+from .text_files import is_packed, read_bytes
 
 _BATCH_CELLS = 4_000_000
 _FIRST_ROWS = 30_000
@@ -16,7 +17,7 @@ _FIRST_ROWS = 30_000
 
 def read_parquet(path: Path, reading: Reading, wanted: Sequence[str] | None) -> Iterator[Table]:
     try:
-        scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+        scan = pl.scan_parquet(read_bytes(path) if is_packed(path) else path, glob=False, hive_partitioning=False)
         names = scan.collect_schema().names()
         if wanted and None not in (found := set(map(ColumnFinder(names).find, wanted))):
             scan = scan.select(pl.nth([index for index, name in enumerate(names) if name in found]))

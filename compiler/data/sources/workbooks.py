@@ -10,12 +10,13 @@ from ...diagnostics import failure
 from ...plan import Reading
 from ...wording import listing, shorten
 from ..table import Table
-from .layout import SAMPLE_RECORDS, find_layout
+from .layout import SAMPLE_RECORDS, Expected, find_layout
+from .text_files import read_bytes
 
 
-def read_workbook(path: Path, reading: Reading) -> Iterator[Table]:
+def read_workbook(path: Path, reading: Reading, expected: Expected) -> Iterator[Table]:
     try:
-        book = fastexcel.read_excel(path.read_bytes())
+        book = fastexcel.read_excel(read_bytes(path))
         sheet = _sheet(book, reading, path)
         text, numbers, truths = (
             book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=kind).to_polars()
@@ -24,16 +25,16 @@ def read_workbook(path: Path, reading: Reading) -> Iterator[Table]:
     except fastexcel.FastExcelError as error:
         raise failure("bad-file", path, "this is not a whole xlsx workbook") from error
     sample = text.head(SAMPLE_RECORDS + (reading.header_row or 0)).fill_null("").rows()
-    layout = find_layout(sample, reading, path)
+    layout = find_layout(sample, reading, path, expected)
     columns = {
-        name: _exact(text.to_series(position), numbers.to_series(position))[layout.header + 1 :]
-        for position, name in layout.names.items()
+        position: _exact(text.to_series(position), numbers.to_series(position))[layout.start :]
+        for position in layout.names
     }
-    table = Table.of(columns, path, reading, first_row=layout.header + 2)
+    table = layout.table(columns, path, reading, layout.start + 1)
     for position, name in layout.names.items():
         # The reader parses text cells as floats too, but gives a truth value only to numbers and to true and false.
         is_number = truths.to_series(position).is_not_null() & ~text.to_series(position).is_in(["true", "false"])
-        stored = numbers.to_series(position).set(~is_number.fill_null(False), None)[layout.header + 1 :]
+        stored = numbers.to_series(position).set(~is_number.fill_null(False), None)[layout.start :]
         if stored.count():
             table.stored_numbers[name] = stored
     yield table
