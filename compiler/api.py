@@ -151,7 +151,7 @@ class CompiledPlan:
         With `folds`, it cross-validates first, on this machine's cores or on the Ray cluster at that address.
         """
         from .runner.material import Material
-        from .runner.session import start
+        from .runner.session import begin, train
         from .runs import load
         from .search.folds import Folds
         from .store.folder import RunFolder
@@ -161,11 +161,22 @@ class CompiledPlan:
             plan, dataset = self.with_data(progress)
             progress.stage("encoding the data")
             material = Material.of(plan, dataset)
-            crossed = Folds(self._job(), folds) if folds else None
-            folder = RunFolder.create(Path(out)) if out else RunFolder.create_under(Path("runs"), plan.name)
-            if crossed:
-                crossed.run(folder, ray, progress)
-            start(material, folder, progress)
+            crossed = None
+            if folds:
+                # No folder is taken until the folds are done, so the same command works after a stop.
+                checked = Folds(self._job(), folds)
+                if out:
+                    RunFolder.refuse_taken(Path(out))
+                crossed = checked.run(ray, progress)
+
+            def claim() -> RunFolder:
+                folder = RunFolder.create(Path(out)) if out else RunFolder.create_under(Path("runs"), plan.name)
+                if crossed:
+                    crossed.write(folder)
+                return folder
+
+            folder = begin(material, claim)
+            train(material, folder, progress)
         return load(folder.path)
 
     def _job(self) -> Job:

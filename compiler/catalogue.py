@@ -4,9 +4,10 @@ import json
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from jsonschema import Draft202012Validator
+if TYPE_CHECKING:
+    from jsonschema import Draft202012Validator
 
 Schema = dict[str, Any]
 
@@ -35,14 +36,16 @@ class Entry:
     schema: Schema
     parameters: dict[str, Schema]
     """In positional order."""
-    _validators: dict[str, Draft202012Validator] = field(default_factory=dict)
+    _validators: "dict[str, Draft202012Validator]" = field(default_factory=dict)
 
     @property
     def description(self) -> str:
         return str(self.schema["description"])
 
-    def validator(self, parameter: str) -> Draft202012Validator:
+    def validator(self, parameter: str) -> "Draft202012Validator":
         if parameter not in self._validators:
+            from jsonschema import Draft202012Validator
+
             self._validators[parameter] = Draft202012Validator(self.parameters[parameter])
         return self._validators[parameter]
 

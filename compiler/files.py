@@ -2,7 +2,10 @@
 
 import hashlib
 import os
+import shlex
 import shutil
+import subprocess
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +19,11 @@ PARTIAL = ".partial-"
 def shown_path(path: str) -> str:
     """From the working folder, when the path lies within it."""
     return str(Path(path).relative_to(Path.cwd())) if Path(path).is_relative_to(Path.cwd()) else path
+
+
+def shell_word(path: Path) -> str:
+    """The path as this platform's shell takes it, for a command that the user may copy."""
+    return subprocess.list2cmdline([path]) if sys.platform == "win32" else shlex.quote(str(path))
 
 
 def file_error(path: object, verb: str, error: OSError) -> MlpError:

@@ -8,17 +8,14 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from .data.checksums import data_checksums
-from .data.dataset import Fitted, prepare_for_plan
 from .diagnostics import failure
 from .plan import Plan
-from .plan.named_sets import IN_MEMORY, is_named_set
+from .plan.named_sets import IN_MEMORY
 from .runner import session
-from .runner.material import Material
 from .runs import PathLike, Run
-from .sources import Sources
 from .store import folder as files
-from .store.folder import Checksum, RunFolder
+from .store.folder import RunFolder
+from .store.soundness import refuse_unsound
 from .syntax.strings import as_spec_text
 from .views.progress import terminal_progress
 
@@ -32,21 +29,32 @@ def resume(folder: PathLike, data: Any = None, set: Mapping[str, object] | None 
     data is now.
     """
     run = RunFolder(Path(folder))
-    manifest, stored = run.manifest(), run.plan()
-    plan = _changed(stored, data, as_spec_text(set), run.path)
+    manifest = run.manifest()
+    if run.pending.exists():
+        # Taking the folder moves in the files of a run that was killed just as it finished.
+        with run.in_use():
+            manifest = run.manifest()
+    refuse_unsound(run)
+    stored = run.plan()
+    plan = _changed((manifest.finished and run.pending_plan()) or stored, data, as_spec_text(set), run.path)
     if manifest.finished and plan.train == stored.train:
-        return Run(run.path)
-    if manifest.finished and not (run.path / files.CHECKPOINT).exists():
+        return _as_it_finished(run)
+    if manifest.finished and not any((place / files.CHECKPOINT).exists() for place in (run.path, run.pending)):
         raise failure("cannot-resume", run.path, f"this run's {files.CHECKPOINT} has been removed")
     with terminal_progress(sys.stderr, quiet) as progress:
         progress.stage("loading the data")
-        if plan.data.source != IN_MEMORY and not is_named_set(plan.data.source):
-            session.refuse_changed_data(manifest.checksums, [Checksum(*it) for it in data_checksums(plan.data, [])])
-        plan, dataset = prepare_for_plan(plan, Sources(download=True).open(plan.data, data))
-        material = Material.of(plan, dataset, run.read(files.ENCODERS, Fitted))
-        session.refuse_changed_data(manifest.checksums, material.checksums)
-        session.resume(material, run, progress)
+        session.train(session.material_of(run, plan, data), run, progress)
     return Run(run.path)
+
+
+def _as_it_finished(run: RunFolder) -> Run:
+    if run.pending.exists():
+        with run.in_use():
+            run.discard_pending()
+    finished = Run(run.path)
+    if not (run.path / files.REPORT).exists():
+        finished.report()
+    return finished
 
 
 def _changed(plan: Plan, source: Any, changes: Mapping[str, str], folder: Path) -> Plan:

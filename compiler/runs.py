@@ -14,6 +14,7 @@ from .scoring.assessment import Assessment
 from .store.guard import data_paths, refuse_harm
 from .store.inference import NewRows
 from .store.run import StoredRun
+from .store.soundness import refuse_unfit_baseline, refuse_unfit_encoders, refuse_unsound_results
 from .store.writers import write_table
 from .syntax.strings import as_spec_text
 from .views.evaluation import describe_assessment
@@ -71,12 +72,17 @@ class Run(StoredRun):
         if out:
             read = os.fspath(data) if isinstance(data, str | os.PathLike) else None
             refuse_harm(Path(out), [read, *data_paths(self.plan.data)], self.folder)
+        refuse_unfit_encoders(self.folder, self.plan, self.fitted)
         reading = self.plan.data.reading
         if set:
             from .analysis.data_settings import reading_with
 
             reading = reading_with(reading, as_spec_text(set))
         return NewRows(self.plan.model, self.fitted, data, reading, progress or Progress())
+
+    def assess(self, new: NewRows, mistakes: Path | None) -> Assessment:
+        refuse_unfit_baseline(self.folder, self.plan)
+        return super().assess(new, mistakes)
 
     def report(self, out: PathLike | None = None) -> Path:
         """Writes the HTML report again, by default in the run's folder."""
@@ -85,6 +91,7 @@ class Run(StoredRun):
         return write_report(self, None if out is None else Path(out))
 
     def __repr__(self) -> str:
+        refuse_unsound_results(self.folder, self.plan)
         return Shown.of(describe_run(self))
 
     def _repr_html_(self) -> str:

@@ -4,13 +4,14 @@ import shutil
 import time
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
 
 from .diagnostics import Diagnostic, MlpError
 from .pipeline import Job, compile_job
 from .progress import Progress
 from .runner.material import Material
-from .runner.session import start
+from .runner.session import begin, train
 from .sources import SourceCache
 from .store.folder import RunFolder
 
@@ -73,9 +74,9 @@ def watch(
             plan, dataset = compilation.ready_to_run()
             on_warnings(compilation.diagnostics)
             material = Material.of(plan, dataset)
-            folder = RunFolder.create_under(parent, plan.name)
+            folder = begin(material, partial(RunFolder.create_under, parent, plan.name))
             with progress() as watcher.shown:
-                start(material, folder, watcher)
+                train(material, folder, watcher)
             on_end(folder.path)
         except _Saved:
             if folder:

@@ -1,5 +1,6 @@
 """Each code's wrong example gives that code alone, with a known message, and its right example is silent."""
 
+import json
 import re
 import shlex
 import shutil
@@ -11,6 +12,7 @@ from support import ROOT, SPECS, mlp, python, write
 
 from mlpspec import pipeline
 from mlpspec.explanations import explanations
+from mlpspec.store.folder import RunFolder
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -34,8 +36,9 @@ def run_example(request, monkeypatch):
         if "runs/penguins-1" in example.command and not Path("runs").exists():
             project = request.getfixturevalue("finished_run")
             shutil.copytree(project / "run", "runs/penguins-1")
-            plan = Path("runs/penguins-1/plan.json")
-            plan.write_text(plan.read_text().replace(str(project), str(Path.cwd())))
+            folder = RunFolder(Path("runs/penguins-1"))
+            plan = folder.content("plan.json").decode().replace(str(project), str(Path.cwd()))
+            folder.write("plan.json", json.loads(plan))
         result = mlp(*shlex.split(example.command)[1:], "--quiet")
         return result.exit_code, result.stderr.replace(f"{Path.cwd()}/", "")
 

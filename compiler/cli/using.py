@@ -101,10 +101,13 @@ def compare(
 ) -> None:
     """Show runs side by side: their metrics, and what differs between their plans."""
     from ..store.run import StoredRun
+    from ..store.soundness import refuse_unsound_results
     from ..views.comparison import describe_comparison, differences
     from ..views.text import show
 
     opened = [StoredRun(path) for path in runs]
+    for run in opened:
+        refuse_unsound_results(run.folder, run.plan)
     if as_json:
         print_json(
             {

@@ -4,30 +4,40 @@ import os
 import shutil
 import tempfile
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import msgspec
 
-from ..api import CompiledPlan
+from ..api import CompiledPlan, PathLike, compile
 from ..data.cells import Spellings
 from ..data.dataset import Fitted
-from ..diagnostics import failure
+from ..diagnostics import MlpError, failure
 from ..files import PARTIAL, file_error, read_bytes, replacing, write_text
 from ..plan import Plan
 from ..plan.document import json_text, parse_versioned
 from ..progress import Progress
+from ..runner.material import Material
+from ..runner.session import material_of
 from ..store import folder as files
 from ..store.guard import refuse_harm
 from ..store.interface import INTERFACE_VERSION, ONNX_KEY, SAVED_MODEL_FILE, Interface
 from ..store.run import StoredRun
+from ..store.soundness import stored_encoders
 from .arrays import write_arrays
 from .script import keras_script
 
 Format = Literal["onnx", "saved_model", "python"]
 
 
-def export(source: StoredRun | CompiledPlan, to: Format, out: str | os.PathLike[str]) -> list[Path]:
-    """The paths that it wrote. It never overwrites one. A spec's model is untrained."""
+def export(source: StoredRun | CompiledPlan | PathLike, to: Format, out: PathLike) -> list[Path]:
+    """The paths that it wrote. It never overwrites one. A spec's model is untrained.
+
+    `source` is a run or a compiled plan, or the path of a run, a spec or a plan.
+    """
+    if to not in get_args(Format):
+        raise ValueError(f"`to` is one of {', '.join(get_args(Format))}, not {to!r}")
+    if isinstance(source, str | os.PathLike):
+        source = StoredRun(Path(source)) if os.path.isdir(source) else compile(source)  # noqa: PTH112
     out = Path(out)
     written = [out, out.with_suffix(".npz")] if to == "python" and source.plan.data.source else [out]
     for path in written:
@@ -57,7 +67,7 @@ def load_interface(path: str | os.PathLike[str]) -> Interface:
 
 def _fitted(source: StoredRun | CompiledPlan) -> tuple[Plan, Fitted]:
     if isinstance(source, StoredRun):
-        return source.plan, source.fitted
+        return source.plan, stored_encoders(source.folder, source.plan)
     if source.plan.data.source is None:
         return source.plan, Fitted({}, {}, Spellings())
     plan, dataset = source.with_data(Progress())
@@ -68,11 +78,17 @@ def _keras_model(source: StoredRun | CompiledPlan, plan: Plan, fitted: Fitted) -
     from ..backend.network import Network
     from ..backend.saved import load_safely
 
-    return (
-        load_safely(source.path / files.KERAS_MODEL)
-        if isinstance(source, StoredRun)
-        else Network(plan, fitted.targets).model
-    )
+    if not isinstance(source, StoredRun):
+        return Network(plan, fitted.targets).model
+    path = source.folder.checked(files.KERAS_MODEL)
+    try:
+        model = load_safely(path)
+    except MlpError as error:
+        raise files.damaged(path, error.diagnostics[0].message) from error
+    found = [tensor.shape[-1] for tensor in (*model.inputs, *model.outputs)]
+    if found != [it.width for it in plan.model.inputs] + [it.width for it in plan.model.outputs]:
+        raise files.misfit(path)
+    return model
 
 
 def _read_onnx(path: Path) -> Any:
@@ -85,13 +101,21 @@ def _read_onnx(path: Path) -> Any:
         raise failure("bad-file", path, "this is not a whole ONNX file") from error
 
 
+def _working_onnx(run: StoredRun) -> Path:
+    """Loading it is the only check that a run without checksums has."""
+    from ..store.onnx_model import OnnxModel
+
+    OnnxModel(run.path / files.ONNX_MODEL, run.plan)
+    return run.folder.checked(files.ONNX_MODEL)
+
+
 def _write_onnx(source: StoredRun | CompiledPlan, plan: Plan, fitted: Fitted, interface: str, out: Path) -> None:
     with replacing(out) as partial:
         if not isinstance(source, StoredRun):
             from ..backend.onnx_export import export_onnx
 
             export_onnx(_keras_model(source, plan, fitted), plan, partial)
-        model = _read_onnx(source.path / files.ONNX_MODEL if isinstance(source, StoredRun) else partial)
+        model = _read_onnx(_working_onnx(source) if isinstance(source, StoredRun) else partial)
         model.metadata_props.add(key=ONNX_KEY, value=interface)
         partial.write_bytes(model.SerializeToString())
 
@@ -111,15 +135,20 @@ def _write_saved_model(source: StoredRun | CompiledPlan, plan: Plan, fitted: Fit
 
 
 def _write_program(source: StoredRun | CompiledPlan, script: Path, arrays: Path | None = None) -> None:
-    compiled = CompiledPlan(source.plan, None) if isinstance(source, StoredRun) else source
     if arrays is None:
-        write_text(script, keras_script(compiled.plan, {}, None))
+        write_text(script, keras_script(source.plan, {}, None))
         return
-    plan, dataset = compiled.with_data(Progress())
-    if plan.data.streamed:
-        raise failure(
-            "out-of-memory", plan.spec.file, "this data is larger than memory, and `model.fit` needs it whole"
-        )
-    examples = {part: dataset.fitted.encode(plan, rows) for part, rows in dataset.parts.items()}
-    stored = write_arrays(plan, examples, arrays)
-    write_text(script, keras_script(plan, dataset.fitted.targets, stored))
+    if source.plan.data.streamed:
+        message = "this data is larger than memory, and `model.fit` needs it whole"
+        raise failure("out-of-memory", source.plan.spec.file, message)
+    if isinstance(source, StoredRun):
+        material = material_of(source.folder, source.plan)
+    else:
+        material = Material.of(*source.with_data(Progress()))
+    try:
+        stored = write_arrays(material.plan, material.examples, arrays)
+        write_text(script, keras_script(material.plan, material.fitted.targets, stored))
+    finally:
+        # Half an export would stand in the way of the same command.
+        if not script.exists() and arrays.exists():
+            arrays.unlink()

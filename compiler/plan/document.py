@@ -2,12 +2,9 @@
 
 import json
 from collections.abc import Iterator
-from functools import cache
 from typing import Any
 
 import msgspec
-from jsonschema import Draft202012Validator
-from jsonschema.exceptions import best_match
 
 from .. import catalogue
 from ..diagnostics import failure
@@ -41,10 +38,22 @@ def parse_versioned(content: bytes, file: object, what: str, newest: int) -> dic
     return dict(document)
 
 
+def read_unedited_plan(content: bytes, file: object) -> Plan:
+    """For a plan that a checksum vouches for. Checking one with many columns takes seconds."""
+    try:
+        return msgspec.convert(upgraded_plan(parse_versioned(content, file, "plan", FORMAT_VERSION)), Plan)
+    except msgspec.ValidationError as invalid:
+        raise failure("bad-plan", file, str(invalid)) from invalid
+
+
 def read_plan(content: bytes, file: object) -> Plan:
+    from jsonschema import Draft202012Validator
+    from jsonschema.exceptions import best_match
+
+    validator = Draft202012Validator(json.loads(catalogue.grammar_file("plan.schema.json")))
     document = upgraded_plan(parse_versioned(content, file, "plan", FORMAT_VERSION))
     try:
-        if error := best_match(_validator().iter_errors(document)):
+        if error := best_match(validator.iter_errors(document)):
             raise failure("bad-plan", file, f"at {error.json_path}: {shorten(error.message, 200)}")
         plan = msgspec.convert(document, Plan)
     except (msgspec.ValidationError, RecursionError) as invalid:
@@ -52,11 +61,6 @@ def read_plan(content: bytes, file: object) -> Plan:
     for problem in _problems(plan):
         raise failure("bad-plan", file, problem, "change the spec and compile it again")
     return plan
-
-
-@cache
-def _validator() -> Draft202012Validator:
-    return Draft202012Validator(json.loads(catalogue.grammar_file("plan.schema.json")))
 
 
 def _problems(plan: Plan) -> Iterator[str]:
@@ -78,14 +82,14 @@ def _problems(plan: Plan) -> Iterator[str]:
         for named in output.metrics:
             yield from _construct_problems("metric", named.metric)
     yield from _construct_problems("optimizer", plan.train.optimizer)
-    if plan.train.monitor.removeprefix("val_") not in _measured(plan):
+    if plan.train.monitor.removeprefix("val_") not in measured_names(plan):
         yield f"`monitor` names `{shorten(plan.train.monitor)}`, which is not measured"
     validates = plan.data.validation.kind != "none" or plan.data.rows.get("validation")
     if plan.train.patience is not None and plan.train.monitor.startswith("val_") and not validates:
         yield f"`patience` watches `{plan.train.monitor}`, but there are no validation rows"
 
 
-def _measured(plan: Plan) -> Iterator[str]:
+def measured_names(plan: Plan) -> Iterator[str]:
     yield "loss"
     for output in plan.model.outputs:
         prefix = f"{output.name}/" if len(plan.model.outputs) > 1 else ""

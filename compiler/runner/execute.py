@@ -1,7 +1,8 @@
-"""Trains in a run folder, from its checkpoint if it has one, and writes the results."""
+"""Trains in a run folder, and writes the results among its pending files."""
 
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -9,7 +10,7 @@ import polars as pl
 from ..backend.engine import Engine
 from ..backend.onnx_export import export_onnx
 from ..diagnostics import failure
-from ..files import replacing
+from ..files import make_folder, replacing
 from ..machine import return_free_memory
 from ..plan.facts import PARTS
 from ..progress import Progress
@@ -34,21 +35,26 @@ class Execution:
     def __init__(self, material: Material, parts: dict[str, Part], folder: RunFolder, progress: Progress) -> None:
         self._material, self._plan, self._folder, self._progress = material, material.plan, folder, progress
         self._parts = parts
-        self._checkpoint = folder.path / files.CHECKPOINT
+        self._origin = folder.manifest().origin
         progress.stage("compiling the training loop")
         return_free_memory()
         self._engine = Engine(self._plan, material.fitted.targets)
         self._training = Training(self._engine, parts["train"], parts.get("validation"), progress)
-        if self._checkpoint.exists():
-            self._training.state, variables = read_checkpoint(
-                self._checkpoint, [it.shape for it in self._engine.variables()]
-            )
-            self._engine.set_variables(variables)
+
+    def restore(self, checkpoint: Path) -> None:
+        shapes = [it.shape for it in self._engine.variables()]
+        self._training.state, variables = read_checkpoint(checkpoint, shapes, self._origin)
+        self._engine.set_variables(variables)
+
+    @property
+    def is_past_the_end(self) -> bool:
+        state = self._training.state
+        return self._plan.train.epochs < len(state.history) + bool(state.rows_done)
 
     def refuse_idle_epochs(self, epochs_before: int) -> None:
         """Added epochs must be able to change the model."""
         epochs, steps, done = self._plan.train.epochs, self._plan.steps_per_epoch, len(self._training.state.history)
-        if epochs < done + bool(self._training.state.rows_done):
+        if self.is_past_the_end:
             raise failure("cannot-resume", self._folder.path, f"this run is already past epoch {epochs}")
         if epochs <= epochs_before:
             return
@@ -65,34 +71,35 @@ class Execution:
             message = f"the learning rate's schedule has decayed to nothing by epoch {epochs_before}"
             raise failure("cannot-resume", self._folder.path, message, "start a new run with more epochs")
 
-    def train(self, stop: StopRequest) -> None:
+    def train(self, checkpoint: Path, stop: StopRequest) -> None:
         due = time.monotonic() + CHECKPOINT_SECONDS
         for _ in self._training.slices():
             stop.patient = True
             if stop.number or time.monotonic() >= due:
                 began = time.monotonic()
-                self._save()
+                self._save(checkpoint)
                 stop.stop_if_asked()
                 due = began + max(CHECKPOINT_SECONDS, (time.monotonic() - began) / _CHECKPOINT_SHARE)
-        self._save()
+        self._save(checkpoint)
         stop.patient = False
         stop.stop_if_asked()
 
-    def _save(self) -> None:
+    def _save(self, checkpoint: Path) -> None:
         """The last step can spoil the weights before any loss shows it, and a good checkpoint must stay."""
         variables = self._engine.variables()
         if not all(np.isfinite(array).all() for array in variables):
             raise self._training.diverged()
-        write_checkpoint(self._checkpoint, self._training.state, variables)
+        write_checkpoint(checkpoint, self._training.state, variables, self._origin)
 
     def finish(self) -> int | None:
         """Writes the model and its scores. It gives the epoch whose weights were kept, under early stopping."""
         self._progress.stage("scoring and saving")
         self._training.finish()
-        with replacing(self._folder.path / files.KERAS_MODEL) as partial:
+        make_folder(self._folder.pending)
+        with replacing(self._folder.pending / files.KERAS_MODEL) as partial:
             self._engine.save(partial)
         return_free_memory()
-        with replacing(self._folder.path / files.ONNX_MODEL) as partial:
+        with replacing(self._folder.pending / files.ONNX_MODEL) as partial:
             export_onnx(self._engine.network.model, self._plan, partial)
         parts = self._parts
         last = list(parts)[-1]
@@ -100,9 +107,9 @@ class Execution:
         metrics = {
             part: self._score(part, reviewer if part == last else None) if part in parts else {} for part in PARTS
         }
-        self._folder.write(files.REVIEW, reviewer.result())
-        self._folder.write(files.HISTORY, self._training.state.history)
-        self._folder.write(files.METRICS, metrics)
+        self._folder.write_pending(files.REVIEW, reviewer.result())
+        self._folder.write_pending(files.HISTORY, self._training.state.history)
+        self._folder.write_pending(files.METRICS, metrics)
         return self._training.state.best_epoch
 
     def _score(self, part: str, reviewer: Reviewer | None) -> dict[str, float]:
@@ -119,5 +126,5 @@ class Execution:
         if part == "train":
             list(frames())
         else:
-            write_table(frames(), self._folder.path / files.predictions_file(part))
+            write_table(frames(), self._folder.pending / files.predictions_file(part))
         return scores.results()

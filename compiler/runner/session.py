@@ -1,68 +1,122 @@
 """Starts a run in a folder, or takes one up again. TensorFlow loads only once the folder is in order."""
 
-import shlex
-from collections.abc import Iterator
-from contextlib import contextmanager
+import hashlib
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from msgspec import structs
 
-from ..diagnostics import failure
-from ..files import PARTIAL, write_text
+from ..data.checksums import data_checksums
+from ..data.dataset import prepare_for_plan
+from ..diagnostics import MlpError, failure
+from ..files import PARTIAL, file_error, shell_word, write_text
+from ..plan import Plan
 from ..plan.costs import folder_bytes
+from ..plan.document import json_text
+from ..plan.named_sets import IN_MEMORY, is_named_set
 from ..progress import Progress
+from ..sources import Sources
 from ..store import folder as files
 from ..store.folder import FOLDER_VERSION, Checksum, Manifest, RunFolder, library_versions
 from ..store.run import StoredRun
+from ..store.soundness import stored_encoders
 from ..views.report import write_report
 from .material import Material
-from .signals import StopRequest, stop_requests
+from .signals import StopRequest, stop_requests, uninterrupted
+
+if TYPE_CHECKING:
+    from .execute import Execution
 
 
-def start(material: Material, folder: RunFolder, progress: Progress) -> None:
-    manifest = Manifest(FOLDER_VERSION, False, material.checksums, library_versions())
-    with _training_in(folder) as stop:
+def begin(material: Material, claim: Callable[[], RunFolder]) -> RunFolder:
+    """Ctrl-C waits from the claim until the folder holds a run that can be resumed."""
+    origin = hashlib.sha256(json_text([material.plan, material.checksums]).encode()).hexdigest()
+    manifest = Manifest(FOLDER_VERSION, False, material.checksums, library_versions(), origin=origin)
+    with uninterrupted():
+        folder = claim()
         write_text(folder.path / files.SPEC, material.plan.spec.text)
         folder.write(files.PLAN, material.plan)
         folder.write(files.ENCODERS, material.fitted)
         folder.write(files.BASELINE, material.means)
-        folder.write(files.MANIFEST, manifest)
-        _train(material, folder, manifest, progress, stop, material.plan.train.epochs)
+        folder.commit(manifest)
+    return folder
 
 
-def resume(material: Material, folder: RunFolder, progress: Progress) -> None:
-    """The material's plan may have more epochs or more patience than the folder's."""
-    with _training_in(folder) as stop:
-        _train(material, folder, folder.manifest(), progress, stop, folder.plan().train.epochs)
+def train(material: Material, folder: RunFolder, progress: Progress) -> None:
+    """Trains from the folder's checkpoint, if any. The material's plan may have more epochs or more patience."""
+    with stop_requests(f"stopped. Continue with: mlp resume {shell_word(folder.path)}") as stop, folder.in_use():
+        manifest = folder.manifest()
+        folder.need_space(folder_bytes(material.plan))
+        with material.at_hand(folder.path / f"{PARTIAL}shards", progress) as parts:
+            for rows in material.parts.values():
+                rows.cells.forget_tokens()
+            progress.stage("loading TensorFlow")
+            from .execute import Execution
+
+            execution = Execution(material, parts, folder, progress)
+            (_add_epochs if manifest.finished else _train_on)(execution, material.plan, folder, stop)
+            best_epoch = execution.finish()
+        _remove(folder.path / files.REPORT)
+        folder.commit(structs.replace(folder.manifest(), finished=True, best_epoch=best_epoch))
+        write_report(StoredRun(folder.path))
 
 
-def refuse_changed_data(recorded: list[Checksum], now: list[Checksum]) -> None:
+def _train_on(execution: "Execution", plan: Plan, folder: RunFolder, stop: StopRequest) -> None:
+    checkpoint = folder.path / files.CHECKPOINT
+    if checkpoint.exists():
+        execution.restore(checkpoint)
+    execution.refuse_idle_epochs(folder.plan().train.epochs)
+    folder.write(files.PLAN, plan)
+    execution.train(checkpoint, stop)
+
+
+def _add_epochs(execution: "Execution", plan: Plan, folder: RunFolder, stop: StopRequest) -> None:
+    """Added epochs have a plan and a checkpoint of their own, so the finished model stays whole until they end."""
+    checkpoint, earlier = folder.pending / files.CHECKPOINT, folder.pending_plan()
+    if earlier and checkpoint.exists() and (earlier.train.patience or 0) <= (plan.train.patience or 0):
+        execution.restore(checkpoint)
+    else:
+        earlier = None
+    if earlier and not execution.is_past_the_end:
+        execution.refuse_idle_epochs(earlier.train.epochs)
+    else:
+        execution.restore(folder.checked(files.CHECKPOINT))
+        execution.refuse_idle_epochs(folder.plan().train.epochs)
+        folder.discard_pending()
+    folder.write_pending(files.PLAN, plan)
+    try:
+        execution.train(checkpoint, stop)
+    except MlpError as error:
+        if (found := error.diagnostics[0]).code != "diverged":
+            raise
+        folder.discard_pending()
+        kept = "the added epochs are dropped, and the run keeps its finished model"
+        raise MlpError([replace(found, hints=(*found.hints, kept))]) from error
+
+
+def _remove(path: Path) -> None:
+    try:
+        path.unlink(missing_ok=True)
+    except OSError as error:
+        raise file_error(path, "write", error) from error
+
+
+def material_of(folder: RunFolder, plan: Plan, table: Any = None) -> Material:
+    """The rows that a run started on, through its own encoders."""
+    recorded = folder.manifest().checksums
+    # Files are checked before they are read, since other rows could fail in ways that hide the cause.
+    if plan.data.source != IN_MEMORY and not is_named_set(plan.data.source):
+        _refuse_changed_data(recorded, [Checksum(*it) for it in data_checksums(plan.data, [])])
+    plan, dataset = prepare_for_plan(plan, Sources(download=True).open(plan.data, table))
+    material = Material.of(plan, dataset, stored_encoders(folder, plan))
+    _refuse_changed_data(recorded, material.checksums)
+    return material
+
+
+def _refuse_changed_data(recorded: list[Checksum], now: list[Checksum]) -> None:
     if [it.sha256 for it in recorded] != [it.sha256 for it in now]:
         changed = next((it.file for it in now if it not in recorded), recorded[-1].file if recorded else "")
         message = "this is not the data that the run started on: its checksum differs"
         raise failure("data-changed", changed, message, "pass the same data with --data, or start a new run")
-
-
-@contextmanager
-def _training_in(folder: RunFolder) -> Iterator[StopRequest]:
-    with folder.in_use(), stop_requests(f"stopped. Continue with: mlp resume {shlex.quote(str(folder.path))}") as stop:
-        yield stop
-
-
-def _train(
-    material: Material, folder: RunFolder, manifest: Manifest, progress: Progress, stop: StopRequest, epochs_before: int
-) -> None:
-    folder.need_space(folder_bytes(material.plan))
-    with material.at_hand(folder.path / f"{PARTIAL}shards", progress) as parts:
-        for rows in material.parts.values():
-            rows.cells.forget_tokens()
-        progress.stage("loading TensorFlow")
-        from .execute import Execution
-
-        execution = Execution(material, parts, folder, progress)
-        execution.refuse_idle_epochs(epochs_before)
-        folder.write(files.MANIFEST, structs.replace(manifest, finished=False))
-        folder.write(files.PLAN, material.plan)
-        execution.train(stop)
-        finished = structs.replace(manifest, finished=True, best_epoch=execution.finish())
-    write_report(StoredRun(folder.path, finished))
-    folder.write(files.MANIFEST, finished)

@@ -33,6 +33,15 @@ class StopRequest:
 
 
 @contextmanager
+def uninterrupted() -> Iterator[None]:
+    """For short work that must not be left half done."""
+    with stop_requests("interrupted") as stop:
+        stop.patient = True
+        yield
+        stop.stop_if_asked()
+
+
+@contextmanager
 def stop_requests(message: str) -> Iterator[StopRequest]:
     request = StopRequest(message)
     numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()

@@ -1,7 +1,7 @@
 """Cross-validation."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -19,13 +19,23 @@ from .preparing import Prepared, Preparer
 from .task import Result
 
 
+@dataclass(frozen=True)
+class FoldResults:
+    scores: CrossValidation
+    predictions: pl.DataFrame
+
+    def write(self, folder: RunFolder) -> None:
+        write_table([self.predictions], folder.path / files.predictions_file("out_of_fold"))
+        folder.write(files.FOLDS, self.scores)
+
+
 class Folds:
     """Making one checks every fold, before anything is written."""
 
     def __init__(self, job: Job, count: int) -> None:
         self._folds = Preparer(count).prepare(job)
 
-    def run(self, folder: RunFolder, ray_address: str | None, progress: Progress) -> None:
+    def run(self, ray_address: str | None, progress: Progress) -> FoldResults:
         progress.stage("starting the workers")
         results = []
         with open_pool(ray_address) as pool:
@@ -48,11 +58,10 @@ class Folds:
             {name: float(np.mean(it)) for name, it in scores.items()},
             {name: float(np.std(it, ddof=1)) for name, it in scores.items()},
         )
-        write_table(
-            [pl.concat(self._frames(results)).sort("row", maintain_order=True)],
-            folder.path / files.predictions_file("out_of_fold"),
+        return FoldResults(
+            CrossValidation([{**it.metrics} for it in results], {**mean}, {**spread}),
+            pl.concat(self._frames(results)).sort("row", maintain_order=True),
         )
-        folder.write(files.FOLDS, CrossValidation([{**it.metrics} for it in results], {**mean}, {**spread}))
 
     def _frames(self, results: list[Result]) -> Iterator[pl.DataFrame]:
         for number, (fold, result) in enumerate(zip(self._folds, results, strict=True), 1):

@@ -8,6 +8,7 @@ from ..files import read_bytes, write_text
 from ..store import folder as files
 from ..store.guard import data_paths, refuse_harm
 from ..store.run import StoredRun
+from ..store.soundness import refuse_unsound_results
 from .advice import advice, best_epoch, curve
 from .charts import curve_chart, scatter_chart
 from .diagram import diagram
@@ -35,6 +36,7 @@ def _refuse_all_but_a_page(path: Path) -> None:
 
 
 def report_page(run: StoredRun) -> str:
+    refuse_unsound_results(run.folder, run.plan)
     review = run.review
     curves = [
         curve_chart(name, lines, best_epoch(run))

@@ -200,5 +200,5 @@ def test_a_version_1_folder_opens_whole():
         assert mlp(*arguments).exit_code == 0
     history = run.history
     assert mlpspec.resume("old", table, {"train.epochs": 4}).history[:-1] == history
-    write("old/run.json", '{"format_version": 2}')
-    assert "format version 2" in mlp("report", "old").stderr
+    write("old/run.json", '{"format_version": 3}')
+    assert "format version 3" in mlp("report", "old").stderr

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from playwright.sync_api import sync_playwright
 from strategies import valid_specs
-from support import REAL_DATA, SPECS, mlp, needs_real_data, write
+from support import REAL_DATA, SPECS, mlp, needs_real_data
 
 import mlpspec
 from mlpspec.views.advice import advice
@@ -90,10 +90,8 @@ def test_plans_and_runs_show_themselves_in_a_notebook(penguins):
 )
 def test_the_advice_follows_the_curves(penguins, losses, words):
     shutil.copytree(penguins.path, "run")
-    write(
-        "run/history.json",
-        json.dumps([it | {"val_loss": loss} for it, loss in zip(penguins.history, losses, strict=True)]),
-    )
+    history = [it | {"val_loss": loss} for it, loss in zip(penguins.history, losses, strict=True)]
+    mlpspec.load("run").folder.write("history.json", history)
     assert re.search(words.replace("(0.4000)", r"\(0.4000\)"), " ".join(advice(mlpspec.load("run"))))
 
 
