@@ -18,6 +18,8 @@ from ..wording import byte_size, listing, plural, shorten
 
 Indices = NDArray[np.int64]
 
+EXACT_WHOLE_NUMBERS = 2**53
+"""A float holds every whole number up to here."""
 _ROWS_NAMED = 5
 _PANDAS_INDEX = re.compile(r"__index_level_\d+__|Unnamed: 0(\.\d+)?")
 
@@ -241,8 +243,19 @@ def _stacked_numbers(name: str, tables: Sequence[Table]) -> pl.Series | None:
 
 def _stacked(name: str, tables: Sequence[Table]) -> pl.Series:
     parts = [it.columns[name] if name in it.columns else pl.Series("cell", [None] * len(it)) for it in tables]
+    if len({part.dtype for part in parts}) > 1:
+        parts = _alike(parts)
     try:
         return pl.concat([part.to_frame() for part in parts], how="vertical_relaxed").to_series()
     except pl.exceptions.PolarsError as error:
         message = f"column `{shorten(name)}` changes its type partway through the data"
         raise failure("column-type", tables[-1].files[0], message) from error
+
+
+def _alike(parts: list[pl.Series]) -> list[pl.Series]:
+    """An empty part has no say in the type, and long whole numbers become text rather than lose digits."""
+    filled = [part for part in parts if part.count()] or parts
+    long = any(it.dtype.is_integer() and (it.cast(pl.Float64).abs() >= EXACT_WHOLE_NUMBERS).any() for it in filled)
+    as_text = long and any(part.dtype.is_float() for part in filled)
+    parts = [part if part.count() else filled[0].clear(len(part)) for part in parts]
+    return [part.cast(pl.String) if as_text and part.dtype.is_numeric() else part for part in parts]

@@ -105,7 +105,7 @@ def _read_file(path: Path, reading: Reading, expected: Expected) -> Iterator[Tab
     if suffix in (".parquet", ".pq"):
         return read_parquet(path, reading, expected.wanted)
     if suffix in (".json", ".jsonl", ".ndjson"):
-        return (read_json if suffix == ".json" else read_json_lines)(path, reading)
+        return (read_json if suffix == ".json" else read_json_lines)(path, reading, expected.wanted)
     if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
         from .workbooks import read_workbook
 
@@ -130,4 +130,5 @@ def _like_the_first(table: Table, names: list[str], first: Path) -> Table:
     if missing:
         message = f"this file lacks columns that {first.name} has: {listing(map(shorten, missing))}"
         raise failure("unknown-column", table.files[0], message)
-    return replace(matched, columns={name: matched.columns[name] for name in names})
+    columns = {name: matched.columns[name] for name in names}
+    return replace(matched, columns=columns, bookkeeping=matched.bookkeeping.intersection(names))

@@ -17,6 +17,7 @@ from ...wording import listing, plural, shorten
 from ..matrices import Array
 from ..table import SourceTables, Table, refuse_if_too_large
 
+_PARTS = {"train": "train", "test": "test"} | dict.fromkeys(("val", "valid", "validation", "dev"), "validation")
 _IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 _IDX_NAME = re.compile(r"(train|t10k|test)[-_](image|label)s[-._]idx\d-\w+(\.gz)?$", re.IGNORECASE)
 
@@ -26,20 +27,21 @@ def table_of_arrays(arrays: Mapping[str, Array], file: object, reading: Reading)
     if len({len(array) for array in arrays.values()}) > 1:
         lengths = listing(f"`{shorten(name)}` has {len(array):,}" for name, array in arrays.items())
         raise failure("bad-file", file, f"the columns differ in their number of rows: {lengths}")
-    columns = {}
-    for name, array in arrays.items():
-        width = prod(array.shape[1:])
-        if array.dtype.kind not in ("biufUSMO" if width == 1 else "biuf") or not width:
-            raise failure("column-type", file, f"array `{shorten(name)}` of {array.dtype} cannot be a column")
-        if array.dtype.kind in "SO":
-            array = np.strings.decode(array, errors="replace") if array.dtype.kind == "S" else array.astype(str)
-        elif array.dtype.kind == "M":
-            array = array.astype("datetime64[ms]")
-        elif array.dtype == np.float16 or (array.dtype == bool and width > 1):
-            array = array.astype(np.float32)
-        native = array.astype(array.dtype.newbyteorder("="), copy=False)
-        columns[name] = pl.Series(native.reshape(len(array), width) if width > 1 else native.reshape(-1))
-    return Table.of(columns, file, reading)
+    return Table.of({name: series_of_array(name, array, file) for name, array in arrays.items()}, file, reading)
+
+
+def series_of_array(name: str, array: Array, file: object) -> pl.Series:
+    width = prod(array.shape[1:])
+    if array.dtype.kind not in ("biufUSMmO" if width == 1 else "biuf") or not width:
+        raise failure("column-type", file, f"array `{shorten(name)}` of {array.dtype} cannot be a column")
+    if array.dtype.kind in "SO":
+        array = np.strings.decode(array, errors="replace") if array.dtype.kind == "S" else array.astype(str)
+    elif array.dtype.kind in "Mm" and np.datetime_data(array.dtype) != ("ns", 1):
+        array = array.astype(f"{array.dtype.kind}8[us]")
+    elif array.dtype == np.float16 or (array.dtype == bool and width > 1):
+        array = array.astype(np.float32)
+    native = array.astype(array.dtype.newbyteorder("="), copy=False)
+    return pl.Series(native.reshape(len(array), width) if width > 1 else native.reshape(-1))
 
 
 def read_npz(path: Path, reading: Reading) -> SourceTables:
@@ -53,13 +55,33 @@ def read_npz(path: Path, reading: Reading) -> SourceTables:
         cause = "it holds Python objects, which are never loaded" if "pickle" in str(error) else str(error)
         raise failure("bad-file", path, f"an array cannot be read: {cause}") from error
     arrays = {name: array for name, array in arrays.items() if isinstance(array, np.ndarray) and array.ndim}
-    train, test = (
-        {name.removesuffix(part): array for name, array in arrays.items() if name.endswith(part)}
-        for part in ("_train", "_test")
-    )
-    if not train:
-        return SourceTables(table_of_arrays(arrays, path, reading))
-    return SourceTables(table_of_arrays(train, path, reading), table_of_arrays(test, path, reading) if test else None)
+    parts = _parts(arrays, path)
+    tables = {
+        part: table_of_arrays({it: arrays[name] for it, name in names.items()}, path, reading)
+        for part, names in parts.items()
+    }
+    taken = {name for names in parts.values() for name in names.values()}
+    if others := [f"`{shorten(name)}`" for name in arrays if name not in taken]:
+        tables["train"].notes.append(f"arrays left out, as their names give no part: {listing(others)}")
+    return SourceTables(tables["train"], tables.get("test"), tables.get("validation"))
+
+
+def _parts(arrays: Mapping[str, Array], path: Path) -> dict[str, dict[str, str]]:
+    """For each part, the array of each column. Arrays of one length are one table, unless some end in `_train`."""
+    whole = {"train": {name: name for name in arrays}}
+    if len({len(array) for array in arrays.values()}) < 2 and not any(it.lower().endswith("_train") for it in arrays):
+        return whole
+    parts: dict[str, dict[str, str]] = {}
+    for name in arrays:
+        before, _, last = name.rpartition("_")
+        first, _, after = name.partition("_")
+        column, word = (before, last) if before and last.lower() in _PARTS else (after, first)
+        column, part = (column, _PARTS[word.lower()]) if column and word.lower() in _PARTS else (name, "")
+        if (other := parts.setdefault(part, {}).setdefault(column, name)) != name:
+            message = f"`{shorten(other)}` and `{shorten(name)}` are both the {part} part of `{shorten(column)}`"
+            raise failure("bad-file", path, message)
+    plain = parts.pop("", {})
+    return parts if "train" in parts else (parts | {"train": plain}) if plain else whole
 
 
 def read_idx_folder(folder: Path, reading: Reading) -> SourceTables:

@@ -1,32 +1,33 @@
-"""Readers for JSON and JSON Lines, and for columns of plain Python values."""
+"""Readers for JSON and JSON Lines, and for lists of records."""
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from ...diagnostics import failure
 from ...plan import Reading
 from ..table import Table
 from .text_files import open_text
+from .values import refuse_twins, table_of_values
 
 _BLOCK_CHARACTERS = 8 << 20
 
 
-def read_json(path: Path, reading: Reading) -> Iterator[Table]:
+def read_json(path: Path, reading: Reading, wanted: Sequence[str]) -> Iterator[Table]:
     with open_text(path, reading.encoding) as (text, _):
         content = text.read()
     if re.match(r"\s*\{.*\}\s*\n\s*\{", content):
-        yield from read_json_lines(path, reading)
+        yield from read_json_lines(path, reading, wanted)
         return
     document = _parse(content, path)
     if isinstance(document, dict):
         if {"columns", "data"} <= document.keys() and all(isinstance(row, list) for row in document["data"]):
-            document = [dict(zip(document["columns"], row, strict=False)) for row in document["data"]]
+            refuse_twins(names := list(map(str, document["columns"])), path)
+            document = [dict(zip(names, row, strict=False)) for row in document["data"]]
         elif (
             len(lists := [it for it in document.values() if isinstance(it, list) and it and isinstance(it[0], dict)])
             == 1
@@ -39,9 +40,25 @@ def read_json(path: Path, reading: Reading) -> Iterator[Table]:
     yield table_of_records(document, path, reading)
 
 
-def read_json_lines(path: Path, reading: Reading) -> Iterator[Table]:
+def read_json_lines(path: Path, reading: Reading, wanted: Sequence[str]) -> Iterator[Table]:
+    """A key that a whole batch lacks is an empty column of it, if any record of the file has it."""
+    tables = _batches_of_lines(path, reading)
+    first = next(tables)
+    lacking = first.with_columns(wanted)[1]
+    if not lacking or not path.is_file():
+        yield first
+        yield from tables
+        return
+    for table in tables:
+        if not table.with_columns(lacking)[1]:
+            yield from _batches_of_lines(path, reading, list(table.columns))
+            return
+    yield from _batches_of_lines(path, reading)
+
+
+def _batches_of_lines(path: Path, reading: Reading, known: Sequence[str] = ()) -> Iterator[Table]:
     with open_text(path, reading.encoding) as (text, share_read):
-        seen, known = 0, list[str]()
+        seen = 0
         while (lines := text.readlines(_BLOCK_CHARACTERS)) or not seen:
             numbers = [number for number, line in enumerate(lines, seen + 1) if line.strip()]
             table = table_of_records([_parse(lines[it - seen - 1], path, it) for it in numbers], path, reading, known)
@@ -54,55 +71,26 @@ def table_of_records(records: Sequence[Any], file: object, reading: Reading, kno
     for number, record in enumerate(records, 1):
         if not isinstance(record, dict):
             raise failure("bad-row", file, f"record {number} is not an object of named values")
-    flat = [_flattened(record) for record in records]
+    flat = [_flattened(record, file) for record in records]
     names = dict.fromkeys([*known, *(name for record in flat for name in record)])
     parents = {name.rpartition(".")[0] for name in names}
     names = {name: None for name in names if name not in parents or any(it.get(name) is not None for it in flat)}
     return table_of_values({name: [record.get(name) for record in flat] for name in names}, file, reading)
 
 
-def table_of_values(columns: Mapping[str, pl.Series | Sequence[Any]], file: object, reading: Reading) -> Table:
-    typed = {name: it if isinstance(it, pl.Series) else series_of(it) for name, it in columns.items()}
-    table = Table.of(typed, file, reading)
-    for name, values in columns.items():
-        if not isinstance(values, pl.Series) and typed[name].dtype == pl.String:
-            numbers = [float(it) if type(it) in (int, float) and abs(it) < 1e308 else None for it in values]
-            if any(it is not None for it in numbers):
-                table.stored_numbers[name] = pl.Series(numbers, dtype=pl.Float64)
-    return table
-
-
-def series_of(values: Sequence[Any]) -> pl.Series:
-    """Numbers and vectors of numbers keep their type. A mix becomes text, as it would be in a CSV file."""
-    kinds = set(map(type, values)) - {type(None)}
-    if kinds == {int} and all(it is None or abs(it) < 2**63 for it in values):
-        return pl.Series(values, dtype=pl.Int64)
-    if float in kinds and kinds <= {int, float}:
-        return pl.Series(values, dtype=pl.Float64, strict=False)
-    if kinds and kinds <= {list, tuple, np.ndarray}:
-        vectors = [None if it is None else list(it) for it in values]
-        if all(isinstance(item, int | float | np.number) for vector in vectors for item in vector or ()):
-            return pl.Series(vectors, dtype=pl.List(pl.Float64), strict=False)
-    return pl.Series([it if it is None else _text(it) for it in values], dtype=pl.String)
-
-
-def _text(value: object) -> str:
-    """JSON can spell half of a surrogate pair, which UTF-8 cannot."""
-    text = str(value).lower() if isinstance(value, bool) else str(value)
-    return text if text.isascii() else text.encode(errors="replace").decode()
-
-
-def _flattened(record: dict[str, Any]) -> dict[str, Any]:
+def _flattened(record: dict[str, Any], file: object) -> dict[str, Any]:
     if dict not in map(type, record.values()):
         return record
-    flat, pending = {}, list(record.items())[::-1]
+    flat, pending = [], list(record.items())[::-1]
     while pending:
         name, value = pending.pop()
         if isinstance(value, dict):
             pending += [(f"{name}.{inner}", it) for inner, it in value.items()][::-1]
         else:
-            flat[name] = value
-    return flat
+            flat.append((name, value))
+    if len(named := dict(flat)) < len(flat):
+        refuse_twins((name for name, _ in flat), file)
+    return named
 
 
 def _records_of_columns(document: dict[str, Any]) -> list[dict[str, Any]] | None:
@@ -117,9 +105,24 @@ def _records_of_columns(document: dict[str, Any]) -> list[dict[str, Any]] | None
     )
 
 
+class _RepeatedKeyError(Exception):
+    """It holds the object's keys."""
+
+
+def _object_of(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(found := dict(pairs)) < len(pairs):
+        raise _RepeatedKeyError(*(key for key, _ in pairs))
+    return found
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_object_of)
+
+
 def _parse(content: str, path: Path, line: int | None = None) -> Any:
     try:
-        return json.loads(content)
+        return _DECODER.decode(content)
+    except _RepeatedKeyError as error:
+        refuse_twins(error.args, path, line or 0)
     except json.JSONDecodeError as error:
         line = line or error.lineno
         raise failure("bad-file", path, f"line {line} is not valid JSON: {error.msg}", line=line) from error
