@@ -11,6 +11,7 @@ import typer
 
 from ..diagnostics import Diagnostic, MlpError, failure
 from ..files import write_text
+from ..runner.signals import stop_requests
 
 app = typer.Typer(
     help="Compile and train small neural networks from .mlp specs.",
@@ -42,13 +43,14 @@ QuietOption = Annotated[bool, typer.Option("--quiet", "-q", help="Show no progre
 
 
 def command(name: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Registers a command that ends with status 1 on a problem, and 130 on Ctrl-C."""
+    """Registers a command that ends with status 1 on a problem, 130 on Ctrl-C and 143 on SIGTERM."""
 
     def register(function: Callable[..., None]) -> Callable[..., None]:
         @functools.wraps(function)
         def guarded(**options: Any) -> None:
             try:
-                function(**options)
+                with stop_requests("interrupted"):
+                    function(**options)
             except MlpError as error:
                 report(error.diagnostics)
                 if options.get("as_json"):

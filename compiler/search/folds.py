@@ -9,6 +9,7 @@ import polars as pl
 from ..diagnostics import failure
 from ..pipeline import Job
 from ..progress import Progress
+from ..runner.signals import stop_requests
 from ..store import folder as files
 from ..store.folder import RunFolder
 from ..store.predictions import frame_of, scored_frame
@@ -38,7 +39,8 @@ class Folds:
     def run(self, ray_address: str | None, progress: Progress) -> FoldResults:
         progress.stage("starting the workers")
         results = []
-        with open_pool(ray_address) as pool:
+        # Importing Polars installs a Ctrl-C handler under which the wait for a worker would simply go on.
+        with stop_requests("stopped during the folds. Nothing was written"), open_pool(ray_address) as pool:
             futures = [pool.submit(replace(fold.task, wants_predictions=True), fold.rows) for fold in self._folds]
             for number, future in enumerate(futures, 1):
                 results.append(result_of(future))
