@@ -62,9 +62,10 @@ def export_onnx(model: Any, plan: Plan, path: Path) -> None:
     large = [it for it in model.weights if math.prod(it.shape) >= _LARGE_VALUES]
     names = [f"_weights_{number}" for number in range(len(large))]
 
-    def forward(inputs: Any, *weights: Any) -> Any:
-        with keras.StatelessScope(list(zip(large, weights, strict=True))):
-            return named(inputs, training=False)
+    # A parameter's name is taken in the graph, and no input's name starts with an underscore.
+    def forward(_inputs: Any, *_weights: Any) -> Any:
+        with keras.StatelessScope(list(zip(large, _weights, strict=True))):
+            return named(_inputs, training=False)
 
     signature += [tf.TensorSpec(it.shape, it.dtype, name) for it, name in zip(large, names, strict=True)]
     # Otherwise tf2onnx copies the whole graph before each of its passes, in case one fails.

@@ -8,6 +8,7 @@ import keras
 
 from ..diagnostics import failure
 from ..plan import Plan
+from ..plan.keras_calls import with_callable_inputs
 from ..wording import shorten
 from .isolation import own_seeds, own_settings
 from .onnx_export import with_named_outputs
@@ -28,6 +29,6 @@ def configuration(path: Path) -> dict[str, Any]:
 
 @own_settings()
 def export_saved_model(model: Any, plan: Plan, folder: Path) -> None:
-    named, signature = with_named_outputs(model, plan)
+    named, signature = with_named_outputs(model, with_callable_inputs(plan))
     with warnings.catch_warnings(action="ignore"):
         named.export(str(folder), verbose=False, input_signature=signature)

@@ -1,7 +1,10 @@
 """The Keras call that each construct stands for. The back end makes these calls; an export prints them."""
 
+import keyword
 from dataclasses import dataclass
 from typing import Any
+
+from msgspec.structs import replace
 
 from .. import catalogue
 from .types import Construct, LayerPlan, ModelPlan, Plan
@@ -123,6 +126,23 @@ def _unnamed_calls(layer: Construct, index_count: int | None) -> list[KerasCall]
     del call.arguments["activation"]
     penalty = call.arguments.pop("activity_regularizer", None)
     return [call, activation, *([KerasCall("layers.Identity", {"activity_regularizer": penalty})] if penalty else [])]
+
+
+def with_callable_inputs(plan: Plan) -> Plan:
+    """A SavedModel takes its inputs as Python's keyword arguments, so `class` must become `class_` there."""
+
+    def callable_name(name: str) -> str:
+        taken = name in inputs and (keyword.iskeyword(name) or name == "self")
+        return f"{name}_" if taken else name
+
+    model, inputs = plan.model, {it.keras_name for it in plan.model.inputs}
+    renamed = replace(
+        model,
+        inputs=[replace(it, keras_name=callable_name(it.keras_name)) for it in model.inputs],
+        layers=[replace(it, inputs=list(map(callable_name, it.inputs))) for it in model.layers],
+        outputs=[replace(it, layer=callable_name(it.layer)) for it in model.outputs],
+    )
+    return replace(plan, model=renamed)
 
 
 def _activation_call(activation: Construct) -> KerasCall:
