@@ -37,7 +37,9 @@ def compile(spec: PathLike, data: Any = None, set: Mapping[str, object] | None =
     if not set and data is None and is_plan(spec):
         return CompiledPlan(read_plan(read_bytes(Path(spec)), spec), None)
     compilation = compile_job(job_of(spec, as_spec_text(set)).on(data))
-    return CompiledPlan(compilation.checked_plan(), compilation)
+    compiled = CompiledPlan(compilation.checked_plan(), compilation)
+    compiled.to_json()  # A file's name that a run could not store is refused before any work.
+    return compiled
 
 
 def job_of(spec: PathLike, overrides: Mapping[str, str]) -> Job:

@@ -105,13 +105,17 @@ class Diagnostic:
         return {
             "code": self.code,
             "severity": self.severity,
-            "message": self.message,
-            "file": file,
+            "message": _printable(self.message),
+            "file": _printable(file),
             "line": line,
             "column": column,
-            "hints": list(self.hints),
+            "hints": [_printable(hint) for hint in self.hints],
             "fixes": [{"title": fix.title, "certain": fix.certain} for fix in self.fixes],
         }
+
+
+def _printable(text: str) -> str:
+    return text.encode(errors="replace").decode()
 
 
 class MlpError(Exception):
@@ -133,6 +137,12 @@ class MlpError(Exception):
 def failure(code: str, file: object, message: str, *hints: str, line: int = 0) -> MlpError:
     """The error to raise for a problem in a file other than the spec."""
     return MlpError([Diagnostic(code, "error", message, FilePlace(str(file), line), hints)])
+
+
+def name_not_utf8(error: UnicodeEncodeError) -> MlpError:
+    """Only the system gives Python text that UTF-8 cannot hold: a file's name with bytes of another encoding."""
+    line = error.object[: error.start].rpartition("\n")[2] + error.object[error.start :].partition("\n")[0]
+    return failure("bad-encoding", _printable(line.strip()), "this name is not UTF-8", "rename the file or folder")
 
 
 class Findings:

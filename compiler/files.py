@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from . import limits
-from .diagnostics import MlpError, Source, failure
+from .diagnostics import MlpError, Source, failure, name_not_utf8
 
 PARTIAL = ".partial-"
 
@@ -77,9 +77,16 @@ def replacing(path: Path) -> Iterator[Path]:
             partial.unlink(missing_ok=True)
 
 
+def utf8(text: str) -> bytes:
+    try:
+        return text.encode()
+    except UnicodeEncodeError as error:
+        raise name_not_utf8(error) from error
+
+
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as partial:
-        partial.write_bytes(text.encode())
+        partial.write_bytes(utf8(text))
 
 
 def make_folder(path: Path) -> None:

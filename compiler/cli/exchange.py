@@ -32,6 +32,7 @@ def export(
     """Write a model as ONNX, as a SavedModel, or as a plain Keras program."""
     from .. import api
     from ..exchange import exports
+    from ..store.folder import PLAN, RunFolder
     from ..store.run import StoredRun
 
     chosen: StoredRun | api.CompiledPlan
@@ -40,7 +41,7 @@ def export(
     elif source.is_dir() and to != "python":
         raise typer.BadParameter("a trained model cannot take --data or --set")
     else:
-        chosen = api.compile(source / "plan.json" if source.is_dir() else source, data, overrides(set_))
+        chosen = api.compile(RunFolder(source).checked(PLAN) if source.is_dir() else source, data, overrides(set_))
         report(chosen.warnings)
         if to != "python":
             print("note: a spec's model is untrained. Export a run folder for a trained one.", file=sys.stderr)

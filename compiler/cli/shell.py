@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from ..diagnostics import Diagnostic, MlpError, failure
-from ..files import write_text
+from ..files import utf8, write_text
 from ..runner.signals import stop_requests
 
 app = typer.Typer(
@@ -102,7 +102,7 @@ def refuse_existing(out: Path | None) -> None:
 
 def deliver_spec(text: str, out: Path | None, quiet: bool) -> None:
     if out is None:
-        print(text, end="")
+        print(utf8(text).decode(), end="")
         return
     write_text(out, text)
     if not quiet:

@@ -137,10 +137,10 @@ def _show(folder: Path, as_json: bool) -> None:
 def _watch(
     spec: Path, parent: Path, strict: bool, data: str | None, changes: dict[str, str], as_json: bool, quiet: bool
 ) -> None:
-    from ..pipeline import Job
+    from ..api import job_of
     from ..views.progress import terminal_progress
 
-    Job.of_file(spec)
+    job_of(spec, {})
     from ..watching import watch
 
     def on_end(outcome: Path | list[Diagnostic]) -> None:
@@ -149,7 +149,7 @@ def _watch(
 
     watch(
         spec,
-        lambda: Job.of_file(spec, changes, data),
+        lambda: job_of(spec, changes).on(data),
         parent,
         lambda: terminal_progress(sys.stderr, quiet),
         lambda warnings: heed(warnings, strict),

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from .. import catalogue
-from ..diagnostics import failure
+from ..diagnostics import failure, name_not_utf8
 from ..wording import shorten
 from .migrations import upgraded_plan
 from .types import FORMAT_VERSION, Construct, Plan
@@ -15,7 +15,10 @@ from .types import FORMAT_VERSION, Construct, Plan
 
 def json_text(document: object) -> str:
     """Numbers that are not finite become null, as JSON requires."""
-    return msgspec.json.format(msgspec.json.encode(document), indent=2).decode() + "\n"
+    try:
+        return msgspec.json.format(msgspec.json.encode(document), indent=2).decode() + "\n"
+    except UnicodeEncodeError as error:
+        raise name_not_utf8(error) from error
 
 
 def plan_schema() -> dict[str, Any]:

@@ -17,7 +17,7 @@ from typing import TypeVar
 import msgspec
 
 from ..diagnostics import MlpError, failure
-from ..files import PARTIAL, file_error, make_folder, read_bytes, sha256_of, shell_word, write_text
+from ..files import PARTIAL, file_error, make_folder, read_bytes, sha256_of, shell_word, utf8, write_text
 from ..plan import Plan
 from ..plan.document import json_text, parse_versioned, read_plan, read_unedited_plan
 from ..wording import byte_size
@@ -281,6 +281,7 @@ def _taken(path: Path) -> MlpError:
 
 
 def _is_free(path: Path) -> bool:
+    utf8(str(path))  # Polars takes no other name.
     make_folder(path)
     try:
         return not any(path.iterdir())

@@ -8,7 +8,7 @@ from typing import Literal
 
 from .. import limits
 from ..diagnostics import MlpError, Source, failure
-from ..files import read_bytes, sha256_of
+from ..files import read_bytes, sha256_of, utf8
 from ..plan import DataPlan
 from ..syntax.recognition import has_spec_name, is_spec
 from .folder import MANIFEST, RunFolder, is_run_file
@@ -23,6 +23,8 @@ def refuse_harm(
     out: Path, sources: Iterable[str | None] = (), run: RunFolder | None = None, replaces: Kind | None = None
 ) -> None:
     """`sources` are the data that the output comes from. `replaces` is a kind that the caller means to write over."""
+    if replaces is None:
+        utf8(str(out))  # Polars takes no other name.
     for cause in _harms(out, sources, run, replaces):
         raise failure("cannot-write", out, cause, "write to another name")
 

@@ -3,6 +3,7 @@
 import polars as pl
 
 from ..data.dataset import Fitted
+from ..files import read_bytes
 from ..plan import Plan
 from ..plan.document import measured_names
 from ..plan.facts import PARTS
@@ -66,7 +67,7 @@ def refuse_unsound_results(folder: RunFolder, plan: Plan) -> None:
         raise misfit(folder.path / files.REVIEW)
     for path in tables:
         try:
-            table = pl.read_csv(path, infer_schema=False, glob=False)
+            table = pl.read_csv(read_bytes(path), infer_schema=False)
         except pl.exceptions.PolarsError as error:
             raise damaged(path, "it is not a whole table") from error
         if "row" not in table.columns or table.height != plan.data.rows[path.name.partition("_")[0]]:

@@ -118,3 +118,21 @@ def test_earlier_outputs_are_replaced(project):
             f"compile {SPECS / 'wide_deep.mlp'} --out built",
         ):
             assert mlp(*command.split()).exit_code == 0
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "run {spec} --data {name}.csv --json",
+        "run {spec} --out {name}",
+        "init {name}.csv --target species",
+        "init {name}.csv --target species --out a.mlp",
+        "predict {run} {name}.csv --out {name}.parquet",
+    ],
+)
+def test_a_name_that_is_not_utf_8_is_refused_before_anything_is_written(penguins, command):
+    name = b"caf\xe9".decode(errors="surrogateescape")
+    shutil.copy(SPECS / "data/penguins.csv", f"{name}.csv")
+    result = mlp(*(it.format(spec=SPECS / "penguins.mlp", run=penguins.path, name=name) for it in command.split()))
+    assert (result.exit_code, "this name is not UTF-8" in result.stderr) == (1, True)
+    assert [path.name for path in Path().iterdir()] == [f"{name}.csv"]
