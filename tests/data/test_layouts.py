@@ -121,6 +121,22 @@ def test_aligned_numbers_with_no_header_across_blocks(monkeypatch):
     assert rows_of(read(lines([[cell.rjust(7) for cell in row] for row in MEASURES], ""))) == MEASURES
 
 
+def test_a_comma_in_every_quoted_cell_is_no_separator():
+    rows = [[age, f"[{age}, 99)", pay] for age, _, pay in PEOPLE]
+    assert rows_of(read("".join(f'{age} "{band}" {pay}\n' for age, band, pay in rows))) == rows
+
+
+def test_a_last_column_that_starts_empty_is_kept():
+    rows = [*([age, job, ""] for age, job, _ in PEOPLE * 13), PEOPLE[0]]
+    assert rows_of(read(lines(rows))) == rows
+
+
+@pytest.mark.parametrize(("remarks", "names"), [("# a b c\n", list("abc")), ("# made by hand last night\n", NUMBERED)])
+def test_remarks_above_aligned_numbers(remarks, names):
+    table = read(remarks + lines(MEASURES, " "))
+    assert (list(table.columns), rows_of(table)) == (names, MEASURES)
+
+
 def test_single_spaces_may_enclose_an_empty_cell():
     assert rows_of(read("a b c\n1  3\n4 5 6\n", separator=" ")) == [["1", "", "3"], ["4", "5", "6"]]
 
@@ -156,6 +172,7 @@ def test_row_names_are_bookkeeping(content):
 
 
 def test_a_title_is_no_short_header():
+    assert list(read('"Towns"\nname,land\nOslo,NO\nRome,IT\n').columns) == ["name", "land"]
     table = read("Sales, 2024\nname,x,y\nAnn,1,2\nBo,5,4\nCy,2,9\n")
     assert list(table.columns) == ["name", "x", "y"] and "`Sales 2024`" in table.notes[0]
 

@@ -19,7 +19,15 @@ from ..numbers import decimal_evidence
 from ..table import Marks, Table
 from .layout import NOTHING_EXPECTED, SAMPLE_RECORDS, Expected, Layout, find_layout
 from .quotes import Quoting
-from .separators import SPACES, find_separator, is_aligned, lacks_a_name_for_row_names, sample_records, squeezed
+from .separators import (
+    SPACES,
+    find_separator,
+    is_aligned,
+    lacks_a_name_for_row_names,
+    sample_records,
+    squeezed,
+    with_remarks_as_titles,
+)
 from .text_files import open_text
 
 _BLOCK_CHARACTERS = 8 << 20
@@ -66,9 +74,11 @@ def _first_lines(block: str, reading: Reading) -> list[str]:
 
 def _layout(head: list[str], separator: str, reading: Reading, path: Path, expected: Expected) -> Layout:
     sample = sample_records(head, separator, SAMPLE_RECORDS + (reading.header_row or 0))
+    if separator == SPACES:
+        sample = with_remarks_as_titles(sample)
     header = reading.header_row - 1 if reading.header_row else next((at for at, it in enumerate(sample) if any(it)), 0)
     has_header = bool(reading.header_row) or (reading.header_row is None and not reading.names)
-    quoted = all(line.startswith('"') for line in head[header : header + 2])
+    quoted = "".join(head[header : header + 1]).startswith('"')
     if not has_header or not lacks_a_name_for_row_names(sample[header:], quoted):
         return find_layout(sample, reading, path, expected)
     sample[header].insert(0, "")
@@ -108,6 +118,11 @@ class _Records:
         self._path = path
 
     def after(self, block: str, records: int) -> str:
+        # Without a quote mark, a record is a line.
+        *above, rest = block.split("\n", records)
+        if '"' not in "".join(above) and len(above) == records:
+            self.count += records
+            return rest
         lines = deque(io.StringIO(block))
         for _ in range(records):
             if lines:

@@ -177,7 +177,8 @@ def _by_position(
         for record in records[model_row:]
         if len(record) == fields
     )
-    names = list(reading.names or map(_numbered, range(used)))
+    # Last fields that are always empty are a separator at the end of each line, unless unseen rows may fill them.
+    names = list(reading.names or map(_numbered, range(used if len(records) < SAMPLE_RECORDS else fields)))
     if twins := [name for name, count in Counter(names).items() if count > 1]:
         raise failure("bad-header", file, f"`names` has `{shorten(twins[0])}` twice", "give each a name of its own")
     if not used <= len(names) <= fields:

@@ -4,7 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import islice
+from itertools import islice, takewhile
 
 import polars as pl
 
@@ -49,7 +49,9 @@ def find_separator(lines: Sequence[str], reading: Reading, expected: Expected) -
     best = max(rows, key=rows.__getitem__)
     # Some tables are aligned with both spaces and tabs.
     padded = best == "\t" and all(re.search(r"\d  +[-\d]", line) for line in lines[1:] if line.strip()) and lines[1:]
-    to_beat = rows[best] - 1 if padded else rows[best]
+    # A comma inside a quoted cell between spaces only seems to cut the row.
+    enclosed = best not in re.sub(r'(?<!\S)"[^"\n]*"(?!\S)', "", "".join(lines))
+    to_beat = max(0, rows[best] - 1) if padded or enclosed else rows[best]
     could_win = to_beat < sum(1 for line in lines if line.strip()) and len(reading.names) != 1
     if could_win and _rows_cut_by_spaces(lines, expected) > to_beat:
         return SPACES
@@ -75,19 +77,31 @@ def squeezed(block: str) -> str:
     return str(text.str.replace_all(r"(?m)^[ \t]+| $", "")[0])
 
 
+def with_remarks_as_titles(records: list[list[str]]) -> list[list[str]]:
+    """A first line that starts with # is one phrase, unless its words name the columns, as NumPy writes them."""
+    remarks = list(takewhile(lambda record: record[:1] == ["#"], records[:-1]))
+    fields = len(records[len(remarks)]) if remarks else 0
+    if not remarks or len(remarks[-1]) == fields:
+        return records
+    titles = [[" ".join(record)] for record in remarks]
+    if len(remarks[-1]) == fields + 1:
+        titles[-1] = remarks[-1][1:]
+    return titles + records[len(remarks) :]
+
+
 def lacks_a_name_for_row_names(records: Sequence[Record], quoted: bool) -> bool:
     """R writes a name before each row, and none above them, so its header is one field short."""
     header, *body = [record for record in records if any(record)] or [[]]
     if not body or any(len(record) != len(header) + 1 for record in body) or not any(it[-1].strip() for it in body):
         return False
     first_cells = [record[0].strip() for record in body]
-    if not are_row_names(first_cells) or not all(first_cells) or NUMBER.fullmatch(header[0]):
+    if not are_row_names(first_cells) or not all(first_cells) or (NUMBER.fullmatch(header[0]) and not quoted):
         return False
     if stands_above_quantities(body[0], body[1:]):
         # The second row is the header, under a title.
         return False
     named = len(header) > 1 and len(body) > 2 and stands_above_quantities(header, [record[1:] for record in body])
-    return named or quoted
+    return named or (quoted and (len(header) > 1 or first_cells[0].isdigit()))
 
 
 def _squeezed_lines(lines: Sequence[str]) -> list[str]:

@@ -50,7 +50,7 @@ class SheetXml:
 
     def formulas_with_no_value(self) -> list[Place]:
         """A formula that gave empty text has a value."""
-        cells = _BARE_FORMULA.finditer(self._xml) if re.search(rb"[<:]f[ >]", self._xml) else iter(())
+        cells = _BARE_FORMULA.finditer(self._xml) if b"f>" in self._xml else iter(())
         return [place for place, cell in _placed(cells) if not (cell["empty"] and b't="str"' in cell["attributes"])]
 
     def merged_ranges(self) -> list[tuple[Place, Place]]:

@@ -246,6 +246,9 @@ class Totals:
 def _saying_total(cells: pl.Series) -> dict[int, str]:
     rows = (cells.str.len_bytes() <= _LONGEST_LABEL).arg_true()
     short = cells if len(rows) == len(cells) else cells.gather(rows)
+    # One search of all the cells is several times as fast as one of each, and mostly finds nothing.
+    if not short.str.join(" ").str.contains(_SAYS_TOTAL).any():
+        return {}
     saying = short.str.contains(_SAYS_TOTAL).arg_true()
     return dict(zip(rows.gather(saying), short.gather(saying), strict=True))
 
