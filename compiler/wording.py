@@ -1,5 +1,6 @@
 """Small pieces of English that messages and views share."""
 
+import math
 from collections.abc import Iterable
 
 
@@ -34,7 +35,7 @@ def byte_size(count: float) -> str:
 
 def figure(value: float | None) -> str:
     """A measured number, to about four digits."""
-    if value is None:
+    if value is None or math.isnan(value):
         return "undefined"
     if abs(value) >= 1e9 or 0 < abs(value) < 1e-3:
         return f"{value:.3g}"

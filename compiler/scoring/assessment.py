@@ -1,5 +1,6 @@
 """A close look at predictions: the metrics beside a baseline, the confusion of classes, and each row's error."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,8 +8,8 @@ from msgspec import Struct, structs
 
 from ..data.matrices import Array, Dense, Matrix, OneHot
 from ..plan import Construct, MetricPlan, OutputPlan
-from .metrics import ratio
-from .readout import decisions, gives_probabilities
+from .baseline import Baseline
+from .readout import decisions, gives_probabilities, ratio
 from .scores import Scores
 
 _ALWAYS = {
@@ -36,7 +37,7 @@ class Confusion(Struct, frozen=True):
 
 
 class Assessment(Struct, frozen=True):
-    """`baseline` scores the answer that ignores the inputs: the training rows' mean, or their class shares."""
+    """`baseline` scores the answer that ignores the inputs. A figure that these rows leave undefined is None."""
 
     rows: int
     metrics: dict[str, float | None]
@@ -83,17 +84,14 @@ def row_errors(output: OutputPlan, truth: Array, predicted: Array) -> Array:
 class Assessor:
     def __init__(self, outputs: Sequence[OutputPlan], means: dict[str, list[float]]) -> None:
         self._outputs = [_with_basic_metrics(output) for output in outputs]
-        self._guesses = [_guess(output, means[output.name]) for output in outputs]
-        self._scores, self._baseline = Scores(self._outputs), Scores(self._outputs)
+        self._scores, self._baseline = Scores(self._outputs), Baseline(self._outputs, means)
         self._confusion: dict[tuple[int, int], Array] = {}
         self._rows = 0
 
     def add(self, truths: Sequence[Array], predictions: Sequence[Array]) -> None:
         self._rows += len(truths[0])
         self._scores.add(truths, predictions)
-        self._baseline.add(
-            truths, [np.broadcast_to(it, truth.shape) for it, truth in zip(self._guesses, truths, strict=True)]
-        )
+        self._baseline.add(truths)
         for index, (output, truth, predicted) in enumerate(zip(self._outputs, truths, predictions, strict=True)):
             if output.task == "numbers" or output.reconstructs or output.width > _MOST_CLASSES:
                 continue
@@ -106,12 +104,12 @@ class Assessor:
         confusion = [
             _confusion(self._outputs[index], answer, counts) for (index, answer), counts in self._confusion.items()
         ]
-        return Assessment(self._rows, {**self._scores.results()}, {**self._baseline.results()}, confusion)
+        metrics, baseline = self._scores.results(), self._baseline.results()
+        return Assessment(self._rows, _defined(metrics), _defined({it: baseline[it] for it in metrics}), confusion)
 
 
-def _guess(output: OutputPlan, mean: list[float]) -> Array:
-    by_sign = output.task == "yes_no" and not gives_probabilities(output)
-    return 2 * np.array(mean) - 1 if by_sign else np.array(mean)
+def _defined(figures: dict[str, float]) -> dict[str, float | None]:
+    return {name: None if math.isnan(value) else value for name, value in figures.items()}
 
 
 def _with_basic_metrics(output: OutputPlan) -> OutputPlan:

@@ -7,6 +7,11 @@ from ..data.matrices import Array
 from ..plan import OutputPlan
 
 
+def ratio(top: Array, bottom: Array) -> Array:
+    """0 where the divisor is 0."""
+    return np.asarray(np.divide(top, bottom, out=np.zeros(np.shape(top)), where=np.asarray(bottom) != 0))
+
+
 def sigmoid(scores: Array) -> Array:
     return np.asarray(np.exp(-np.logaddexp(0, -scores)))
 

@@ -1,4 +1,4 @@
-"""Every metric gives what Keras's own gives."""
+"""On ordinary rows, and with `num_thresholds` written, every metric gives what Keras's own gives."""
 
 import keras
 import numpy as np
@@ -38,6 +38,7 @@ def test_against_keras_over_several_batches(name, task, average):
     layer, truth, predicted = sample(task)
     arguments = {"average": average} if average else {}
     arguments |= {name.partition("_at_")[2]: 0.7} if "_at_" in name else {"beta": 2.0} if name == "fbeta_score" else {}
+    arguments |= {"num_thresholds": 200} if "auc" in name or "_at_" in name else {}
     written = ", ".join(f"{key} = {value}" for key, value in arguments.items())
     plan = compiled(f"model {{ input x[1] output y(metrics = [{name}({written})]) = x -> {layer} }}").checked_plan()
     scores = Scores(plan.model.outputs)
