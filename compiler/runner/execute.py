@@ -40,6 +40,7 @@ class Execution:
         return_free_memory()
         self._engine = Engine(self._plan, material.fitted.targets)
         self._training = Training(self._engine, parts["train"], parts.get("validation"), progress)
+        self._training.state.origin = self._origin
 
     def restore(self, checkpoint: Path) -> None:
         shapes = [it.shape for it in self._engine.variables()]
@@ -89,7 +90,7 @@ class Execution:
         variables = self._engine.variables()
         if not all(np.isfinite(array).all() for array in variables):
             raise self._training.diverged()
-        write_checkpoint(checkpoint, self._training.state, variables, self._origin)
+        write_checkpoint(checkpoint, self._training.state, variables)
 
     def finish(self) -> int | None:
         """Writes the model and its scores. It gives the epoch whose weights were kept, under early stopping."""

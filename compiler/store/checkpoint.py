@@ -26,12 +26,13 @@ class TrainingState:
     best_epoch: int | None = None
     """The patience count is the number of epochs since."""
     best_weights: list[Array] = field(default_factory=list)
+    origin: str = ""
+    """That of the run's manifest."""
 
 
-def write_checkpoint(path: Path, state: TrainingState, variables: list[Array], origin: str) -> None:
-    """`variables` are the weights, dropout's random state and the optimizer's. `origin` is the run's."""
+def write_checkpoint(path: Path, state: TrainingState, variables: list[Array]) -> None:
+    """`variables` are the weights, dropout's random state and the optimizer's."""
     plain = {**vars(state), "tallies": list(state.tallies), "best_weights": len(state.best_weights)}
-    plain["origin"] = origin
     arrays = [*state.tallies.values(), *state.best_weights, *variables]
     with replacing(path) as partial, partial.open("wb") as file:
         np.savez(file, *arrays, state=np.frombuffer(json.dumps(plain).encode(), np.uint8))
@@ -43,14 +44,13 @@ def read_checkpoint(path: Path, shapes: list[tuple[int, ...]], origin: str) -> t
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
             plain = json.loads(archive["state"].tobytes())
-            written_by = plain.pop("origin", "")
             arrays = (archive[f"arr_{number}"] for number in range(len(archive.files) - 1))
             tallies = dict(zip(plain["tallies"], arrays, strict=False))
             best_weights = [array for _, array in zip(range(plain["best_weights"]), arrays, strict=False)]
             state, variables = TrainingState(**plain | {"tallies": tallies, "best_weights": best_weights}), list(arrays)
     except (BadZipFile, EOFError, KeyError, NotImplementedError, OSError, RuntimeError, TypeError, ValueError) as error:
         raise damaged(path, error) from error
-    if written_by != origin:
+    if state.origin != origin:
         raise failure("bad-run", path, "this checkpoint is from another run")
     if [array.shape for array in variables] != shapes:
         raise failure("bad-run", path, "this checkpoint does not fit the run's plan")
