@@ -1,8 +1,9 @@
 """The Python API for searching over a spec's `tune` block."""
 
 import sys
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,8 +14,9 @@ from . import api
 from .analysis.program import Search as Space
 from .data.checksums import data_checksums
 from .diagnostics import Source, failure
-from .files import write_text
+from .files import shell_word, write_text
 from .pipeline import Compilation, compile_job
+from .plan.document import parse_versioned
 from .plan.named_sets import IN_MEMORY
 from .resuming import resume
 from .runner.signals import stop_requests
@@ -33,7 +35,9 @@ from .views.text import Shown
 if TYPE_CHECKING:
     from .search.study import Study
 
-_SETUP, _STUDY, _BEST, _RUN = "search.json", "study.db", "best.mlp", "run"
+_BEST, _RUN = "best.mlp", "run"
+_DEFAULTS_OF_VERSION_1 = {"data.copies": "apart", "data.spellings": "merge"}
+"""A search's new trials must be scored on the same rows as its earlier ones."""
 
 
 class _Setup(msgspec.Struct, frozen=True):
@@ -77,6 +81,8 @@ def tune(
     """
     if trials is None and minutes is None:
         raise ValueError("pass trials or minutes")
+    if any(limit is not None and limit <= 0 for limit in (trials, minutes)):
+        raise ValueError("trials and minutes must be more than 0")
     if not find_spec("optuna"):
         raise failure("missing-extra", "mlp tune", "this needs Optuna", 'in the clone: pip install ".[tune]"')
     from .search.trials import Budget, TrialLoop
@@ -91,10 +97,11 @@ def tune(
         )
     checksums = data_checksums(plan.data, preparer.prepare(job)[0].rows.parts.values())
     setup = _Setup(files.FOLDER_VERSION, job.source.text, dict(job.overrides), folds, [it for _, it in checksums])
-    folder = _study_folder(out, plan.name, setup)
-    again = f"stopped. To go on, run the same command with --out {folder.path}"
-    with folder.in_use(), stop_requests(again):
-        study, sign = _open_study(folder, compilation, folds)
+    folder, version = _study_folder(out, plan.name, setup)
+    if version == 1:
+        job = replace(job, overrides={**_DEFAULTS_OF_VERSION_1, **job.overrides})
+    again = f"stopped. To go on, run the same command with --out {shell_word(folder.path)}"
+    with folder.in_use(), stop_requests(again), _open_study(folder, compilation, folds) as (study, sign):
         if trials is None or len(study.trials) < trials:
             with open_pool(ray) as pool, leaderboard(sys.stderr, quiet, trials, study.ranking) as on_trial:
                 TrialLoop(job, study, preparer, Budget(trials, minutes, prune), sign).run(pool, on_trial)
@@ -107,28 +114,36 @@ def _searches(compilation: Compilation) -> list[Space]:
     return [it for it in compilation.draft.program.searches if it.name not in compilation.job.overrides]
 
 
-def _study_folder(out: PathLike | None, name: str, setup: _Setup) -> RunFolder:
-    if out and (Path(out) / _SETUP).exists():
+def _study_folder(out: PathLike | None, name: str, setup: _Setup) -> tuple[RunFolder, int]:
+    """With the format version that the search began in."""
+    if out and (Path(out) / files.SEARCH).exists():
         folder = RunFolder(Path(out))
-        if folder.read(_SETUP, _Setup) != setup:
+        stored = folder.read(files.SEARCH, _Setup)
+        parse_versioned(folder.content(files.SEARCH), folder.path / files.SEARCH, "search", setup.format_version)
+        if msgspec.structs.replace(stored, format_version=setup.format_version) != setup:
             message = "this folder holds a search of another spec, or with other data, settings or folds"
             raise failure("run-exists", out, message, "pass another --out, or none")
-        return folder
+        return folder, stored.format_version
     folder = RunFolder.create(Path(out)) if out else RunFolder.create_under(Path("runs"), f"{name}-tune")
+    folder.write(files.SEARCH, setup)
     write_text(folder.path / files.SPEC, setup.spec)
-    folder.write(_SETUP, setup)
-    return folder
+    return folder, setup.format_version
 
 
-def _open_study(folder: RunFolder, compilation: Compilation, folds: int | None) -> "tuple[Study, int]":
+@contextmanager
+def _open_study(folder: RunFolder, compilation: Compilation, folds: int | None) -> "Iterator[tuple[Study, int]]":
+    from .search.database import damaged_study, stored_study
     from .search.study import Study
 
     train = compilation.checked_plan().train
     name, sign = train.monitor.removeprefix("val_"), 1 if train.monitor_best == "min" else -1
     score = f"{name} over {folds} folds" if folds else f"val_{name}"
-    study = Study(folder.path / _STUDY, _searches(compilation), train.seed, score, sign)
-    study.begin_with({it.name.text: it.value.span for it in compilation.spec.items if isinstance(it, tree.Let)})
-    return study, sign
+    with stored_study(folder.path / files.STUDY) as stored:
+        study = Study(stored, _searches(compilation), train.seed, score, sign)
+        if not study.trials and (folder.path / _BEST).exists():
+            raise damaged_study(folder.path / files.STUDY, "it has none, though the search has a winner")
+        study.begin_with({it.name.text: it.value.span for it in compilation.spec.items if isinstance(it, tree.Let)})
+        yield study, sign
 
 
 def _train_winner(folder: RunFolder, compilation: Compilation, ranking: Ranking, quiet: bool) -> Run:

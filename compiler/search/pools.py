@@ -1,13 +1,13 @@
 """Where tasks run: in a process for each core of this machine, or on a Ray cluster."""
 
-import logging
 import os
 import signal
+import sys
 import threading
 import time
 from collections import OrderedDict
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -20,6 +20,7 @@ from .task import MOST_PROGRAMS, Parts, Result, Task, run_task
 
 _MOST_HELD = 12
 _IDLE_SECONDS = 20
+_LISTENING_SECONDS = 0.1
 _CALLS_PER_RAY_WORKER = 40
 _held: "OrderedDict[str, Parts]" = OrderedDict()
 
@@ -98,6 +99,9 @@ class _LocalPool:
                 self._processes[threading.get_ident()] = loky.ProcessPoolExecutor(
                     1, timeout=_IDLE_SECONDS, env=env, initializer=_start_worker, initargs=(os.getpid(),)
                 )
+                if sys.platform != "win32":
+                    # The worker inherits this, and so prints no traceback at a Ctrl-C while it starts.
+                    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
             return self._processes[threading.get_ident()]
 
     def _run(self, task: Task, rows: Shipment) -> Result:
@@ -128,29 +132,37 @@ class _RayPool:
             import ray
         except ImportError as error:
             raise failure("missing-extra", "--ray", "this needs Ray", 'in the clone: pip install ".[ray]"') from error
+        from .cluster import join
+
         self._ray, self._ours = ray, not ray.is_initialized()
-        try:
-            if self._ours:
-                ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-        except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
-            raise failure(
-                "worker-failed", address, f"no Ray cluster answers here: {shorten(str(error), 200)}"
-            ) from error
+        self._under_way: dict[Future[Result], Any] = {}
+        if self._ours:
+            join(address)
         self.workers = max(1, int(ray.cluster_resources().get("CPU", 1)))
         self._run = ray.remote(num_cpus=1, max_retries=5, max_calls=_CALLS_PER_RAY_WORKER)(run_task)
 
     def submit(self, task: Task, rows: Shipment) -> "Future[Result]":
         if rows.ray_reference is None:
             rows.ray_reference = self._ray.put(rows.parts)
-        future: Future[Result] = self._run.remote(task, rows.ray_reference).future()
+        reference = self._run.remote(task, rows.ray_reference)
+        future: Future[Result] = reference.future()
+        self._under_way[future] = reference
+        future.add_done_callback(self._under_way.pop)
         return future
 
     def close(self) -> None:
         if self._ours:
             self._ray.shutdown()
+            return
+        # The caller's own connection stays open, and these would go on running.
+        for reference in list(self._under_way.values()):
+            self._ray.cancel(reference, force=True)
 
 
 def result_of(future: "Future[Result]") -> Result:
+    # An endless wait would not hear Ctrl-C on Windows, or under the handler that Polars installs.
+    while not future.done():
+        wait([future], _LISTENING_SECONDS)
     try:
         return future.result()
     except Exception as error:  # Whatever ended the worker, such as the system's out-of-memory killer.

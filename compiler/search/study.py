@@ -4,7 +4,6 @@ import math
 import statistics
 import warnings
 from itertools import accumulate
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -25,13 +24,10 @@ _DIGITS = 3
 class Study:
     """It minimizes a cost. Each change is one SQLite transaction, so a kill loses only the trials under way."""
 
-    def __init__(self, path: Path, searches: list[Search], seed: int, score: str, sign: int) -> None:
-        optuna.logging.set_verbosity(optuna.logging.ERROR)
+    def __init__(self, stored: optuna.Study, searches: list[Search], seed: int, score: str, sign: int) -> None:
         self._space = {search.name: _distribution(search) for search in searches}
         self._seed, self._score, self._sign = seed, score, sign
-        self._stored = optuna.create_study(
-            storage=f"sqlite:///{path.absolute()}", study_name="mlp", load_if_exists=True
-        )
+        self._stored = stored
         # The sampler reads every trial at each turn, which is far quicker from memory.
         self._study = optuna.create_study()
         self._study.add_trials(self._stored.trials)

@@ -42,7 +42,7 @@ class TrialLoop:
 
     def __init__(self, job: Job, study: Study, preparer: Preparer, budget: Budget, sign: int) -> None:
         self._job, self._study, self._preparer, self._budget, self._sign = job, study, preparer, budget, sign
-        self._deadline = time.time() + 60 * budget.minutes if budget.minutes else math.inf
+        self._deadline = time.time() + 60 * budget.minutes if budget.minutes is not None else math.inf
 
     def run(self, pool: Pool, on_trial: Callable[[Trial], None]) -> None:
         numbers = count(len(self._study.trials) + 1)
@@ -74,7 +74,7 @@ class TrialLoop:
             on_trial(trial)
 
     def _has_room(self, number: int) -> bool:
-        return time.time() < self._deadline and number <= (self._budget.trials or math.inf)
+        return (number == 1 or time.time() < self._deadline) and number <= (self._budget.trials or math.inf)
 
     def _start(self, number: int, pool: Pool) -> _UnderWay:
         asked, values = self._study.ask(number)
