@@ -42,6 +42,11 @@ def figure(value: float | None) -> str:
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.2f}" if abs(value) >= 10 else f"{value:.4f}"
 
 
+def amount(value: float) -> str:
+    """A target or a prediction. A large one keeps its whole digits, since others may differ only in the last."""
+    return f"{value:,.0f}" if 1e9 <= abs(value) < 1e16 else figure(value)
+
+
 def duration(seconds: float) -> str:
     if seconds < 60:
         return f"{seconds:.1f} s"

@@ -6,6 +6,7 @@ from functools import partial, reduce
 from typing import Any
 
 import keras
+import numpy as np
 
 from ..data.targets import TargetScale
 from ..plan import OutputPlan, Plan
@@ -78,10 +79,7 @@ class Network:
     def _finished(self, output: OutputPlan, members: list[Tensor], scale: TargetScale | None) -> Tensor:
         """The members' average, in the user's units, under the output's name."""
         steps: list[Callable[..., Any]] = [keras.layers.Average] if len(members) > 1 else []
-        if scale:
-            steps.append(partial(keras.layers.Rescaling, scale.spread, scale.centre))
-        if scale and scale.log:
-            steps += [partial(keras.layers.Activation, "exponential"), partial(keras.layers.Rescaling, 1.0, -1.0)]
+        steps += _unscaling(scale) if scale else []
         if not steps and members[0]._keras_history.operation.name != output.keras_name:
             steps.append(keras.layers.Identity)
         tensor = members if len(members) > 1 else members[0]
@@ -97,6 +95,15 @@ class Network:
         weights = [output.weight for output in outputs]
         self.model.compile(optimizer, losses if len(losses) > 1 else losses[0], weights if weights != [1] else None)
         return self.model
+
+
+def _unscaling(scale: TargetScale) -> list[Callable[..., Any]]:
+    # TensorFlow rounds a list of numbers to float32 even on its way to float64, but not an array.
+    numbers, options = (np.array, {"dtype": "float64"}) if scale.needs_float64 else (list, {})
+    steps = [partial(keras.layers.Rescaling, numbers(scale.spread), numbers(scale.centre))]
+    if scale.log:
+        steps += [partial(keras.layers.Activation, "exponential"), partial(keras.layers.Rescaling, 1.0, -1.0)]
+    return [partial(step, **options) for step in steps]
 
 
 def plainly(layer: Any, inputs: list[Tensor]) -> Tensor:

@@ -48,6 +48,25 @@ class _Expm1:
         _as_difference(graph, node, "Exp", one_first=False)
 
 
+def _spell_out_sigmoids(graph: Any) -> None:
+    """ONNX Runtime's own Sigmoid is right only to 1e-7, so it puts small probabilities in the wrong order."""
+    make, nodes = onnx.helper.make_node, []
+    for node in graph.node:
+        if node.op_type != "Sigmoid":
+            nodes.append(node)
+            continue
+        negated, power, one, total = (f"{node.output[0]}__{it}" for it in ("negated", "power", "one", "total"))
+        nodes += [
+            make("Constant", [], [one], value_float=1.0),
+            make("Neg", node.input, [negated]),
+            make("Exp", [negated], [power]),
+            make("Add", [power, one], [total]),
+            make("Reciprocal", [total], node.output),
+        ]
+    graph.ClearField("node")
+    graph.node.extend(nodes)
+
+
 def with_named_outputs(model: Any, plan: Plan) -> tuple[Any, list[Any]]:
     """An export keeps the names of a dict of outputs, but not those of a list. Also the inputs' signature."""
     outputs = {output.keras_name: tensor for output, tensor in zip(plan.model.outputs, model.outputs, strict=True)}
@@ -72,6 +91,7 @@ def export_onnx(model: Any, plan: Plan, path: Path) -> None:
     with environment(TF2ONNX_CATCH_ERRORS="false"), native_log_quiet(), warnings.catch_warnings(action="ignore"):
         converted, _ = tf2onnx.convert.from_function(tf.function(forward, autograph=False), signature, _OPSET)
     graph = converted.graph
+    _spell_out_sigmoids(graph)
     del graph.input[len(plan.model.inputs) :]
     graph.initializer.extend(map(onnx.numpy_helper.from_array, (it.numpy() for it in large), names))
     path.write_bytes(converted.SerializeToString())

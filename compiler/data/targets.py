@@ -14,6 +14,9 @@ from .encoders.numbers import spread_or_one
 from .encoders.vocabularies import positions
 from .matrices import Array, Dense, Matrix, OneHot
 
+_MOST_SPREADS_IN_FLOAT32 = 100
+_SMALLEST_FLOAT32_SIZE = 1e-30
+
 
 class TargetScale(Struct, frozen=True):
     """The model learns (value - centre) / spread, after log(1 + value) if `log` is set."""
@@ -28,6 +31,13 @@ class TargetScale(Struct, frozen=True):
         values = np.log1p(values) if target.scale == "log1p" else values
         centre = values.mean(axis=0)
         return cls(target.scale == "log1p", centre.tolist(), spread_or_one(values.std(axis=0), centre).tolist())
+
+    @property
+    def needs_float64(self) -> bool:
+        """Whether the targets are so close together, for their size, that float32 would blur them."""
+        # Undoing log1p ends in a subtraction from about 1, however small the targets are.
+        size = np.maximum(np.abs(self.centre), 1 if self.log else _SMALLEST_FLOAT32_SIZE)
+        return bool((size > _MOST_SPREADS_IN_FLOAT32 * np.asarray(self.spread)).any())
 
     def scaled(self, values: Array) -> Array:
         return np.asarray(((np.log1p(values) if self.log else values) - self.centre) / self.spread)

@@ -42,6 +42,8 @@ class NewRows:
         self._filled: Counter[str] = Counter()
         self._far: Counter[str] = Counter()
         self.left_out = LeftOut()
+        self.further_notes: dict[str, str] = {}
+        """By subject, from those who use the rows."""
         self.count = 0
 
     def batches(self, also: Sequence[str] = ()) -> Iterator[Rows]:
@@ -112,4 +114,4 @@ class NewRows:
             said.append(
                 f"column `{shorten(column)}`: {plural(count, 'value')} far outside the training range. Check the units"
             )
-        return said
+        return [*said, *self.further_notes.values()]

@@ -42,7 +42,7 @@ def label_series(labels: list[str]) -> pl.Series:
 
 def _answers(output: OutputPlan, predicted: Array) -> list[pl.Series]:
     if output.task == "numbers":
-        return [pl.Series(column, dtype=pl.Float32) for column in predicted.T]
+        return [pl.Series(column) for column in predicted.T]
     chosen = decisions(output, predicted).T
     return [label_series(labels_of(output, index)).gather(column) for index, column in enumerate(chosen)]
 

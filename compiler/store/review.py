@@ -14,7 +14,7 @@ from ..data.matrices import Array
 from ..plan import Feature, ModelPlan, OutputPlan
 from ..scoring.assessment import Assessment, Assessor, answer_names, labels_of, row_errors, true_decisions
 from ..scoring.readout import decisions, gives_probabilities
-from ..wording import figure, listing, shorten
+from ..wording import amount, figure, listing, shorten
 
 _MOST_POINTS = 1_200
 _MOST_PLOTS = 4
@@ -101,7 +101,7 @@ def _answers(output: OutputPlan, truth: Array, predicted: Array) -> tuple[str, s
     if output.reconstructs:
         return "", f"mean error {figure(np.abs(predicted - truth).mean())}"
     if output.task == "numbers":
-        return listing(map(figure, truth[0]), 4), listing(map(figure, predicted[0]), 4)
+        return listing(map(amount, truth[0]), 4), listing(map(amount, predicted[0]), 4)
     true, said = true_decisions(output, truth)[0], decisions(output, predicted)[0]
     if len(said) > 1:
         actual, guessed = (listing(np.array(answer_names(output))[yes == 1]) or "none" for yes in (true, said))

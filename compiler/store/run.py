@@ -10,10 +10,12 @@ import numpy as np
 import polars as pl
 
 from ..data.dataset import Fitted
+from ..data.matrices import Array, Matrix
 from ..data.targets import has_targets
 from ..diagnostics import failure
 from ..plan.facts import Request
 from ..scoring.assessment import Assessment, Assessor
+from ..wording import shorten
 from . import folder
 from .folder import Manifest, Record, RunFolder
 from .inference import NewRows
@@ -89,10 +91,20 @@ class StoredRun:
         interface = Interface.of(self.plan, self.fitted)
         for rows in new.batches(keep):
             inputs = self.fitted.encode_inputs(self.plan.model, rows)
-            columns = list(interface.columns(self._model(inputs), inputs))
+            columns = list(interface.columns(self._predicted(inputs, new), inputs))
             taken = {name for name, _ in columns}
             kept = [(f"{name}_actual" if name in taken else name, rows.raw(name)) for name in dict.fromkeys(keep)]
             yield frame_of([*kept, *columns])
+
+    def _predicted(self, inputs: list[Matrix], new: NewRows) -> list[Array]:
+        predictions = self._model(inputs)
+        for output, predicted in zip(self.plan.model.outputs, predictions, strict=True):
+            scale = self.fitted.targets.get(output.name)
+            if scale and scale.needs_float64 and predicted.dtype == np.float32 and len(predicted):
+                new.further_notes[f"digits of {output.name}"] = (
+                    f"this run's model rounds `{shorten(output.name)}` to 7 digits. Train it again to keep them all"
+                )
+        return predictions
 
     def assess(self, new: NewRows, mistakes: Path | None) -> Assessment:
         outputs = self.plan.model.outputs
@@ -111,7 +123,10 @@ class StoredRun:
             new.left_out.add("the target is missing", batch.cells.table.row_numbers[unlabelled])
             if len(rows):
                 examples = self.fitted.encode(self.plan, rows, weighted=False)
-                truths, predictions = [target.dense() for target in examples.targets], self._model(examples.inputs)
+                truths, predictions = (
+                    [target.dense() for target in examples.targets],
+                    self._predicted(examples.inputs, new),
+                )
                 assessor.add(truths, predictions)
                 scored += len(rows)
                 yield rows, truths, predictions

@@ -3,7 +3,7 @@
 import polars as pl
 
 from ..scoring.assessment import Assessment, Confusion
-from ..wording import figure, plural, shorten
+from ..wording import amount, figure, plural, shorten
 from .text import Line, Styled, heading, paragraph, table
 
 BASELINE_NOTE = "the baseline ignores the inputs: it answers with the training rows' commonest class, or their mean"
@@ -71,7 +71,7 @@ def commonest_mix_ups(confusion: Confusion) -> list[list[str]]:
 def describe_frame(frame: pl.DataFrame) -> list[Line]:
     columns = frame.get_columns()[:_MOST_COLUMNS]
     cells = [
-        ["" if cell is None else figure(cell) if isinstance(cell, float) else shorten(str(cell), 30) for cell in it]
+        ["" if cell is None else amount(cell) if isinstance(cell, float) else shorten(str(cell), 30) for cell in it]
         for it in columns
     ]
     numeric = [index for index, it in enumerate(columns) if it.dtype.is_numeric()]

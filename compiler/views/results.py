@@ -6,7 +6,7 @@ from ..plan import OutputPlan
 from ..scoring.assessment import answer_names
 from ..store.folder import REPORT
 from ..store.run import StoredRun
-from ..wording import duration, figure, plural, shorten
+from ..wording import amount, duration, figure, plural, shorten
 from .advice import advice
 from .searches import describe_folds
 from .sparklines import training_curves
@@ -59,7 +59,7 @@ def _answers(output: OutputPlan, stored: dict[str, list[str]]) -> dict[str, list
             continue
         actual, predicted = stored[f"{name}_actual"], stored[name]
         if output.task == "numbers":
-            actual, predicted = ([figure(float(cell)) for cell in cells] for cells in (actual, predicted))
+            actual, predicted = ([amount(float(cell)) for cell in cells] for cells in (actual, predicted))
         elif shares := [cells for column, cells in stored.items() if column.startswith(f"{name}_probability_")]:
             surest = [max(map(float, row)) for row in zip(*shares, strict=True)]
             surest = [share if len(shares) > 1 or share > output.threshold else 1 - share for share in surest]
