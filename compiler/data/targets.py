@@ -79,21 +79,27 @@ def encode_target(output: OutputPlan, rows: Rows) -> Matrix:
     """In the user's units: one-hot classes, 0 or 1 for no or yes, or the numbers as they are."""
     if output.target_type != "category":
         return Dense(_number_targets(Target.of(output), rows))
-    found = [
-        _label_positions(column, labels, rows) for column, labels in zip(output.columns, output.labels, strict=True)
-    ]
-    if output.task == "classes":
-        return OneHot(found[0], output.width)
-    return Dense(np.column_stack(found).astype(np.float32))
+    found = label_positions(output, rows)
+    for row, answer in np.argwhere(found < 0)[:1]:
+        place, hint = int(rows.indices[row]), f"its labels are {listing(map(shorten, output.labels[answer]))}"
+        problem = "is not a label that the model has"
+        raise rows.cells.table.cell_error("unknown-label", place, output.columns[answer], problem, hint)
+    return encode_labels(output, found)
+
+
+def label_positions(output: OutputPlan, rows: Rows) -> Array:
+    """For each row and target column, the label's place among the model's, or -1."""
+    columns = zip(output.columns, output.labels, strict=True)
+    return np.column_stack([_label_positions(column, labels, rows) for column, labels in columns])
 
 
 def _label_positions(column: str, labels: list[str], rows: Rows) -> Array:
-    found = positions(rows.typed(column, "category"), [label_key(label) for label in labels])
-    if (found < 0).any():
-        row = int(rows.indices[np.argmax(found < 0)])
-        hint = f"its labels are {listing(map(shorten, labels))}"
-        raise rows.cells.table.cell_error("unknown-label", row, column, "is not a label that the model has", hint)
-    return found
+    return positions(rows.typed(column, "category"), [label_key(label) for label in labels])
+
+
+def encode_labels(output: OutputPlan, found: Array) -> Matrix:
+    """A label that the model lacks is none of its classes, and no yes."""
+    return OneHot(found[:, 0], output.width) if output.task == "classes" else Dense((found > 0).astype(np.float32))
 
 
 def _number_targets(target: Target, rows: Rows) -> Array:

@@ -1,7 +1,7 @@
 """A close look at predictions: the metrics beside a baseline, the confusion of classes, and each row's error."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from msgspec import Struct, structs
@@ -9,7 +9,8 @@ from msgspec import Struct, structs
 from ..data.matrices import Array, Dense, Matrix, OneHot
 from ..plan import Construct, MetricPlan, OutputPlan
 from .baseline import Baseline
-from .readout import decisions, gives_probabilities, ratio
+from .metrics import add_padded
+from .readout import Unseen, decisions, gives_probabilities, ratio, true_decisions
 from .scores import Scores
 
 _ALWAYS = {
@@ -18,6 +19,7 @@ _ALWAYS = {
     "numbers": {"mae": "mean_absolute_error", "rmse": "root_mean_squared_error", "r2_score": "r2_score"},
 }
 _MOST_CLASSES = 2_000
+_MOST_UNSEEN = 100
 
 
 class ClassFigures(Struct, frozen=True):
@@ -65,10 +67,6 @@ def labels_of(output: OutputPlan, answer: int) -> list[str]:
     return output.labels[answer] if output.labels else output.classes or ["0", "1"]
 
 
-def true_decisions(output: OutputPlan, truth: Array) -> Array:
-    return np.asarray(truth.argmax(axis=1)[:, None] if output.task == "classes" else truth > 0.5, np.int64)
-
-
 def row_errors(output: OutputPlan, truth: Array, predicted: Array) -> Array:
     """0 for a right label. Otherwise it grows with the error, and with how sure a wrong answer was."""
     if output.task == "numbers" or output.reconstructs:
@@ -85,24 +83,38 @@ class Assessor:
     def __init__(self, outputs: Sequence[OutputPlan], means: dict[str, list[float]]) -> None:
         self._outputs = [_with_basic_metrics(output) for output in outputs]
         self._scores, self._baseline = Scores(self._outputs), Baseline(self._outputs, means)
-        self._confusion: dict[tuple[int, int], Array] = {}
+        self._confusion: dict[tuple[int, int], tuple[list[str], Array]] = {}
         self._rows = 0
 
-    def add(self, truths: Sequence[Array], predictions: Sequence[Array]) -> None:
+    def add(self, truths: Sequence[Array], predictions: Sequence[Array], unseen: Mapping[str, Unseen] = {}) -> None:
         self._rows += len(truths[0])
-        self._scores.add(truths, predictions)
-        self._baseline.add(truths)
+        self._scores.add(truths, predictions, unseen)
+        self._baseline.add(truths, unseen)
         for index, (output, truth, predicted) in enumerate(zip(self._outputs, truths, predictions, strict=True)):
-            if output.task == "numbers" or output.reconstructs or output.width > _MOST_CLASSES:
-                continue
-            size = output.width if output.task == "classes" else 2
-            for answer, cells in enumerate((true_decisions(output, truth) * size + decisions(output, predicted)).T):
-                counts = np.bincount(cells, minlength=size**2).reshape(size, size)
-                self._confusion[index, answer] = self._confusion.get((index, answer), 0) + counts
+            if output.task != "numbers" and not output.reconstructs and output.width <= _MOST_CLASSES:
+                self._count_pairs(
+                    index, true_decisions(output, truth), decisions(output, predicted), unseen.get(output.name)
+                )
+
+    def _count_pairs(self, index: int, true: Array, said: Array, unseen: Unseen | None) -> None:
+        """Labels that the model lacks come after its own. When they are many, the last row stands for the rest."""
+        output = self._outputs[index]
+        for answer in range(true.shape[1]):
+            labels, rows = labels_of(output, answer), true[:, answer]
+            if unseen:
+                places, others = unseen.places[:, answer], unseen.labels[answer]
+                rows = np.where(places < 0, rows, len(labels) + np.minimum(places, _MOST_UNSEEN))
+                rest = ["other labels"] if len(others) > _MOST_UNSEEN + 1 else others[_MOST_UNSEEN:]
+                labels = [*labels, *others[:_MOST_UNSEEN], *rest]
+            size = len(labels)
+            counts = np.bincount(rows * size + said[:, answer], minlength=size**2).reshape(size, size)
+            earlier_labels, earlier = self._confusion.get((index, answer), ([], np.zeros((0, 0), int)))
+            self._confusion[index, answer] = max(labels, earlier_labels, key=len), add_padded(earlier, counts)
 
     def result(self) -> Assessment:
         confusion = [
-            _confusion(self._outputs[index], answer, counts) for (index, answer), counts in self._confusion.items()
+            _confusion(answer_names(self._outputs[index])[answer], *counted)
+            for (index, answer), counted in self._confusion.items()
         ]
         metrics, baseline = self._scores.results(), self._baseline.results()
         return Assessment(self._rows, _defined(metrics), _defined({it: baseline[it] for it in metrics}), confusion)
@@ -119,10 +131,8 @@ def _with_basic_metrics(output: OutputPlan) -> OutputPlan:
     return structs.replace(output, metrics=output.metrics + added)
 
 
-def _confusion(output: OutputPlan, answer: int, counts: Array) -> Confusion:
+def _confusion(name: str, labels: list[str], counts: Array) -> Confusion:
     hits, rows, said = counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0)
     figures = (rows, ratio(hits, said), ratio(hits, rows), ratio(2 * hits, rows + said))
-    classes = [
-        ClassFigures(*row) for row in zip(labels_of(output, answer), *(it.tolist() for it in figures), strict=True)
-    ]
-    return Confusion(answer_names(output)[answer], classes, counts.tolist())
+    classes = [ClassFigures(*row) for row in zip(labels, *(it.tolist() for it in figures), strict=True)]
+    return Confusion(name, classes, counts.tolist())

@@ -1,6 +1,6 @@
 """Scores a model that ignores its inputs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from msgspec import structs
@@ -8,7 +8,7 @@ from msgspec import structs
 from ..data.matrices import Array
 from ..plan import OutputPlan
 from .metrics import ANSWER_METRICS
-from .readout import gives_probabilities
+from .readout import Unseen, gives_probabilities
 from .scores import Scores
 
 
@@ -22,9 +22,11 @@ class Baseline:
             (Scores([_only(it, answers=False) for it in outputs]), list(map(_as_predicted, outputs, mean))),
         ]
 
-    def add(self, truths: Sequence[Array]) -> None:
+    def add(self, truths: Sequence[Array], unseen: Mapping[str, Unseen]) -> None:
         for scores, guesses in self._guessers:
-            scores.add(truths, [np.broadcast_to(it, truth.shape) for it, truth in zip(guesses, truths, strict=True)])
+            scores.add(
+                truths, [np.broadcast_to(it, truth.shape) for it, truth in zip(guesses, truths, strict=True)], unseen
+            )
 
     def results(self) -> dict[str, float]:
         return {name: value for scores, _ in self._guessers for name, value in scores.results().items()}

@@ -3,16 +3,18 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from ..data.matrices import Array
 from ..plan import Construct, OutputPlan
 from .curves import CURVE_METRICS, even_curve, rate, read_curve
-from .readout import cut, decisions, gives_probabilities, ratio, sigmoid
+from .readout import Unseen, cut, decisions, gives_probabilities, ratio, sigmoid, true_decisions
 
 _EPSILON = 1e-7
 _FLOAT32_STEP, _FLOAT64_STEP = 2.0**-23, 2.0**-52
+_WORST_ENTROPY = -math.log(_FLOAT32_STEP)
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,11 @@ class Batch:
     metric: Construct
     truth: Array
     predicted: Array
+    unseen: Unseen | None = None
+
+    def where_known(self, values: Array, otherwise: float) -> Array:
+        """`values` has a column for each target column. A label that the model lacks gets `otherwise`."""
+        return values if self.unseen is None else np.where(self.unseen.places < 0, values, otherwise)
 
 
 @dataclass(frozen=True)
@@ -46,12 +53,26 @@ def _log_probabilities(values: Array) -> Array:
     return np.asarray(np.log(np.clip(values, _FLOAT32_STEP, 1 - _FLOAT32_STEP)))
 
 
+def _binary_crossentropy(batch: Batch) -> Array:
+    yes, no = _log_probabilities(batch.predicted), _log_probabilities(1 - batch.predicted)
+    return batch.where_known(-batch.truth * yes - (1 - batch.truth) * no, _WORST_ENTROPY)
+
+
+def _categorical_crossentropy(batch: Batch) -> Array:
+    entropies = -(batch.truth * _log_probabilities(batch.predicted)).sum(axis=1, keepdims=True)
+    return batch.where_known(entropies, _WORST_ENTROPY)
+
+
+def _is_right(batch: Batch) -> Array:
+    return batch.where_known(decisions(batch.output, batch.predicted) == true_decisions(batch.output, batch.truth), 0)
+
+
 def _top_k(batch: Batch) -> Array:
     """Of classes that tie, the later one ranks higher."""
     true = batch.truth.argmax(axis=1)[:, None]
     own, later = np.take_along_axis(batch.predicted, true, axis=1), np.arange(batch.truth.shape[1]) > true
     ahead = (batch.predicted > own) | (later & (batch.predicted == own))
-    return np.asarray(ahead.sum(axis=1) < batch.metric["k"])
+    return batch.where_known(ahead.sum(axis=1, keepdims=True) < batch.metric["k"], 0)
 
 
 def _margin(batch: Batch) -> Array:
@@ -66,7 +87,7 @@ def _categorical_hinge(batch: Batch) -> Array:
 
 def _kl_divergence(batch: Batch) -> Array:
     truth, predicted = np.clip(batch.truth, _EPSILON, 1), np.clip(batch.predicted, _EPSILON, 1)
-    return np.asarray((truth * np.log(truth / predicted)).sum(axis=1))
+    return batch.where_known((truth * np.log(truth / predicted)).sum(axis=1, keepdims=True), _WORST_ENTROPY)
 
 
 def _cosine(batch: Batch) -> Array:
@@ -110,11 +131,30 @@ def _confusion(batch: Batch, likeliest: bool = False) -> Array:
     else:
         said = batch.predicted > cut(batch.output)
     true = batch.truth > 0.5
-    return np.array([(said & true).sum(0), (said & ~true).sum(0), (~said & true).sum(0), (~said & ~true).sum(0)], float)
+    cells = (said & true, said & ~true, ~said & true, batch.where_known(~said & ~true, 0))
+    counts = np.array([it.sum(axis=0) for it in cells], float)
+    if batch.unseen is None or batch.output.task != "classes":
+        return counts
+    # Each label that the model lacks is one more class, which is always missed.
+    missed = np.bincount(batch.unseen.places[:, 0] + 1)[1:]
+    return np.hstack([counts, np.outer([0, 0, 1, 0], missed)])
+
+
+def _from_confusion(result: Callable[[Array, Construct, OutputPlan], float], likeliest: bool = False) -> Metric:
+    return Metric(partial(_confusion, likeliest=likeliest), result, add_padded)
+
+
+def add_padded(first: Array, second: Array) -> Array:
+    """The sum of two tables of counts, of which either may lack the last rows or columns."""
+    if first.shape == second.shape:
+        return np.asarray(first + second)
+    shape = np.maximum(first.shape, second.shape)
+    first, second = (np.pad(it, [(0, more) for more in shape - it.shape]) for it in (first, second))
+    return np.asarray(first + second)
 
 
 def _count(row: int) -> Metric:
-    return Metric(_confusion, lambda total, *_: float(total[row].sum()))
+    return _from_confusion(lambda total, *_: float(total[row].sum()))
 
 
 def _f_score(total: Array, metric: Construct, output: OutputPlan) -> float:
@@ -137,12 +177,12 @@ def _even_curve(batch: Batch) -> Array:
 
 
 ANSWER_METRICS: dict[str, Metric] = {
-    "binary_accuracy": _mean(lambda it: (it.predicted > cut(it.output)) == (it.truth > 0.5)),
-    "categorical_accuracy": _mean(lambda it: it.predicted.argmax(axis=1) == it.truth.argmax(axis=1)),
-    "precision": Metric(_confusion, lambda total, *_: float(rate(total.sum(axis=1), "precision"))),
-    "recall": Metric(_confusion, lambda total, *_: float(rate(total.sum(axis=1), "recall"))),
-    "f1_score": Metric(lambda it: _confusion(it, likeliest=True), _f_score),
-    "fbeta_score": Metric(lambda it: _confusion(it, likeliest=True), _f_score),
+    "binary_accuracy": _mean(_is_right),
+    "categorical_accuracy": _mean(_is_right),
+    "precision": _from_confusion(lambda total, *_: float(rate(total.sum(axis=1), "precision"))),
+    "recall": _from_confusion(lambda total, *_: float(rate(total.sum(axis=1), "recall"))),
+    "f1_score": _from_confusion(_f_score, likeliest=True),
+    "fbeta_score": _from_confusion(_f_score, likeliest=True),
     "true_positives": _count(0),
     "false_positives": _count(1),
     "false_negatives": _count(2),
@@ -154,10 +194,8 @@ METRICS: dict[str, Metric] = {
     **ANSWER_METRICS,
     **dict.fromkeys(CURVE_METRICS, Metric(_even_curve, lambda total, metric, _: read_curve(total, metric))),
     "top_k_categorical_accuracy": _mean(_top_k),
-    "binary_crossentropy": _mean(
-        lambda it: -it.truth * _log_probabilities(it.predicted) - (1 - it.truth) * _log_probabilities(1 - it.predicted)
-    ),
-    "categorical_crossentropy": _mean(lambda it: -(it.truth * _log_probabilities(it.predicted)).sum(axis=1)),
+    "binary_crossentropy": _mean(_binary_crossentropy),
+    "categorical_crossentropy": _mean(_categorical_crossentropy),
     "kl_divergence": _mean(_kl_divergence),
     "hinge": _mean(_margin),
     "squared_hinge": _mean(lambda it: _margin(it) ** 2),

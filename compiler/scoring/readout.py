@@ -1,10 +1,20 @@
 """What a model's output means: probabilities, scores or numbers."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from .. import catalogue
 from ..data.matrices import Array
 from ..plan import OutputPlan
+
+
+class Unseen(NamedTuple):
+    """The true labels that the model lacks, which no answer can match."""
+
+    places: Array
+    """For each row and target column, a place in that column's `labels`, or -1 for a label that the model has."""
+    labels: list[list[str]]
 
 
 def ratio(top: Array, bottom: Array) -> Array:
@@ -41,3 +51,7 @@ def decisions(output: OutputPlan, values: Array) -> Array:
     if output.task == "classes":
         return np.asarray(values.argmax(axis=1))[:, None]
     return (values > cut(output)).astype(np.int64)
+
+
+def true_decisions(output: OutputPlan, truth: Array) -> Array:
+    return np.asarray(truth.argmax(axis=1)[:, None] if output.task == "classes" else truth > 0.5, np.int64)

@@ -1,6 +1,6 @@
 """Adds up losses and metrics over batches."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 
 import numpy as np
@@ -10,6 +10,7 @@ from ..plan import Construct, MetricPlan, OutputPlan
 from .curves import CURVE_METRICS, read_curve
 from .metrics import METRICS, Batch
 from .ranking import Ranking
+from .readout import Unseen
 
 
 def score_name(outputs: Sequence[OutputPlan], output: OutputPlan, metric: str) -> str:
@@ -30,12 +31,13 @@ class Scores:
         for name, total in zip(self._losses, sums, strict=False):
             self.tallies[name] = self.tallies.get(name, 0) + np.array([total, rows], float)
 
-    def add(self, truths: Sequence[Array], predictions: Sequence[Array]) -> None:
+    def add(self, truths: Sequence[Array], predictions: Sequence[Array], unseen: Mapping[str, Unseen] = {}) -> None:
+        """`unseen` has an entry for each output of which some true label is not among the model's."""
         with np.errstate(all="ignore"):
             for output, truth, predicted in zip(self._outputs, truths, predictions, strict=True):
-                self._add_output(output, truth, predicted)
+                self._add_output(output, truth, predicted, unseen.get(output.name))
 
-    def _add_output(self, output: OutputPlan, truth: Array, predicted: Array) -> None:
+    def _add_output(self, output: OutputPlan, truth: Array, predicted: Array, unseen: Unseen | None) -> None:
         metrics = dict(self._metric(output, named) for named in output.metrics)
         if any(map(_is_ranked, metrics.values())):
             if output.name not in self._rankings:
@@ -44,7 +46,7 @@ class Scores:
         for name, metric in metrics.items():
             if not _is_ranked(metric):
                 kind = METRICS[metric.name]
-                tally = kind.tally(Batch(output, metric, truth, predicted))
+                tally = kind.tally(Batch(output, metric, truth, predicted, unseen))
                 self.tallies[name] = kind.join(self.tallies[name], tally) if name in self.tallies else tally
 
     def _metric(self, output: OutputPlan, named: MetricPlan) -> tuple[str, Construct]:

@@ -9,21 +9,24 @@ from ..data.cells import Rows
 from ..data.matrices import Array
 from ..plan import OutputPlan
 from ..scoring.assessment import row_errors
+from ..scoring.readout import Unseen
 from .predictions import frame_of, prediction_columns
 
 _MOST_NUMBER_ROWS = 1_000
 
-Scored = tuple[Rows, list[Array], list[Array]]
+Scored = tuple[Rows, list[Array], list[Array], dict[str, Unseen]]
 
 
 def wrong_rows(outputs: Sequence[OutputPlan], batches: Iterable[Scored]) -> Iterator[pl.DataFrame]:
     """Every row with a wrong label. If no output predicts labels, the worst tenth, up to 1,000, worst first."""
     labelled = [index for index, it in enumerate(outputs) if it.task != "numbers" and not it.reconstructs]
     worst, worst_errors, total = None, np.empty(0), 0
-    for rows, truths, predictions in batches:
+    for batch in batches:
+        rows, truths, predictions, unseen = batch
         errors = np.max([row_errors(outputs[at], truths[at], predictions[at]) for at in labelled or [0]], axis=0)
+        errors = errors + sum((it.places >= 0).any(axis=1) for it in unseen.values())
         chosen = np.flatnonzero(errors) if labelled else np.argsort(-errors, kind="stable")[:_MOST_NUMBER_ROWS]
-        frame = _frame(outputs, rows[chosen], [it[chosen] for it in truths], [it[chosen] for it in predictions])
+        frame = _frame(outputs, batch, chosen)
         if labelled:
             yield frame
             continue
@@ -36,10 +39,14 @@ def wrong_rows(outputs: Sequence[OutputPlan], batches: Iterable[Scored]) -> Iter
         yield worst.head(-(-total // 10))
 
 
-def _frame(outputs: Sequence[OutputPlan], rows: Rows, truths: list[Array], predictions: list[Array]) -> pl.DataFrame:
-    table = rows.cells.table
+def _frame(outputs: Sequence[OutputPlan], batch: Scored, chosen: Array) -> pl.DataFrame:
+    all_rows, truths, predictions, unseen = batch
+    rows, table = all_rows[chosen], all_rows.cells.table
+    unseen = {name: Unseen(it.places[chosen], it.labels) for name, it in unseen.items()}
     scored = [
-        it for parts in zip(outputs, predictions, truths, strict=True) for it in prediction_columns(*parts, actual=True)
+        column
+        for output, predicted, truth in zip(outputs, predictions, truths, strict=True)
+        for column in prediction_columns(output, predicted[chosen], truth[chosen], True, unseen.get(output.name))
     ]
     shown = {table.renamed.get(name, name) for output in outputs for name in output.columns} | table.renamed.keys()
     cells = [

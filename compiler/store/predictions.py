@@ -9,13 +9,13 @@ import polars as pl
 from ..data.matrices import Array
 from ..plan import OutputPlan
 from ..scoring.assessment import answer_names, labels_of
-from ..scoring.readout import decisions, gives_probabilities
+from ..scoring.readout import Unseen, decisions, gives_probabilities
 
 Column = tuple[str, pl.Series]
 
 
 def prediction_columns(
-    output: OutputPlan, predicted: Array, truth: Array | None = None, actual: bool = False
+    output: OutputPlan, predicted: Array, truth: Array | None = None, actual: bool = False, unseen: Unseen | None = None
 ) -> Iterator[Column]:
     """`truth` gives an autoencoder its error. With `actual`, the true answer stands beside each prediction."""
     names = answer_names(output)
@@ -27,7 +27,7 @@ def prediction_columns(
     for index, (name, answer) in enumerate(zip(names, _answers(output, predicted), strict=True)):
         yield name, answer
         if actual and truth is not None:
-            yield f"{name}_actual", _actual(output, truth, index)
+            yield f"{name}_actual", _with_unseen(_actual(output, truth, index), unseen, index)
         if output.task != "numbers":
             yield from _certainties(output, name, predicted, index)
 
@@ -53,6 +53,12 @@ def _actual(output: OutputPlan, truth: Array, index: int) -> pl.Series:
     if output.labels:
         return label_series(output.labels[index]).gather(truth[:, index].astype(np.int64))
     return pl.Series(truth[:, index])
+
+
+def _with_unseen(actual: pl.Series, unseen: Unseen | None, index: int) -> pl.Series:
+    if unseen is None or not len(rows := np.flatnonzero(unseen.places[:, index] >= 0)):
+        return actual
+    return actual.cast(pl.String).scatter(rows, [unseen.labels[index][it] for it in unseen.places[rows, index]])
 
 
 def _certainties(output: OutputPlan, name: str, predicted: Array, index: int) -> Iterator[Column]:

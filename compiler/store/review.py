@@ -12,8 +12,8 @@ from ..data.cells import Rows
 from ..data.encoders.features import number_block
 from ..data.matrices import Array
 from ..plan import Feature, ModelPlan, OutputPlan
-from ..scoring.assessment import Assessment, Assessor, answer_names, labels_of, row_errors, true_decisions
-from ..scoring.readout import decisions, gives_probabilities
+from ..scoring.assessment import Assessment, Assessor, answer_names, labels_of, row_errors
+from ..scoring.readout import decisions, gives_probabilities, true_decisions
 from ..wording import amount, figure, listing, shorten
 
 _MOST_POINTS = 1_200

@@ -24,6 +24,7 @@ from .mistakes import Scored, wrong_rows
 from .predictions import frame_of
 from .review import Review
 from .searches import CrossValidation, Ranking
+from .truths import Truths
 from .writers import write_table
 
 if TYPE_CHECKING:
@@ -117,18 +118,17 @@ class StoredRun:
 
     def _scored(self, new: NewRows, assessor: Assessor) -> Iterator[Scored]:
         targets, file, scored = Request.of(self.plan).targets, "", 0
+        true_answers = Truths(self.plan.model)
         for batch in new.batches([name for target in targets for name in target.columns]):
             rows, file = batch[np.flatnonzero(has_targets(targets, batch))], batch.cells.table.files[0]
             unlabelled = np.setdiff1d(batch.indices, rows.indices)
             new.left_out.add("the target is missing", batch.cells.table.row_numbers[unlabelled])
             if len(rows):
-                examples = self.fitted.encode(self.plan, rows, weighted=False)
-                truths, predictions = (
-                    [target.dense() for target in examples.targets],
-                    self._predicted(examples.inputs, new),
-                )
-                assessor.add(truths, predictions)
+                inputs = self.fitted.encode_inputs(self.plan.model, rows)
+                (truths, unseen), predictions = true_answers.of(rows, inputs), self._predicted(inputs, new)
+                assessor.add(truths, predictions, unseen)
                 scored += len(rows)
-                yield rows, truths, predictions
+                yield rows, truths, predictions, unseen
+        new.further_notes |= true_answers.notes()
         if not scored:
             raise failure("no-rows", file, "no row has a target to score", "`mlp predict` takes rows with no labels")

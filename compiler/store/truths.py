@@ -1,0 +1,54 @@
+"""The true answers of rows that a finished run is scored on, which may have labels that it never saw."""
+
+from collections import Counter, defaultdict
+
+import numpy as np
+import polars as pl
+
+from ..data.cells import Rows
+from ..data.matrices import Array, Matrix
+from ..data.targets import encode_labels, encode_target, label_positions
+from ..plan import ModelPlan, OutputPlan
+from ..scoring.readout import Unseen
+from ..wording import listing, plural, shorten
+
+_MOST_NAMED = 5
+
+
+class Truths:
+    def __init__(self, model: ModelPlan) -> None:
+        self._model = model
+        self._places: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
+        """For each output and column, the unseen labels as they were written, numbered in the order of their coming."""
+        self._rows: Counter[tuple[str, str]] = Counter()
+
+    def of(self, rows: Rows, inputs: list[Matrix]) -> tuple[list[Array], dict[str, Unseen]]:
+        encoded = {declared.name: matrix for declared, matrix in zip(self._model.inputs, inputs, strict=True)}
+        truths, unseen = [], {}
+        for output in self._model.outputs:
+            if output.reconstructs:
+                truths.append(encoded[output.reconstructs])
+            elif output.labels:
+                found = label_positions(output, rows)
+                truths.append(encode_labels(output, found))
+                if (found < 0).any():
+                    unseen[output.name] = self._unseen(output, rows, found < 0)
+            else:
+                truths.append(encode_target(output, rows))
+        return [truth.dense() for truth in truths], unseen
+
+    def _unseen(self, output: OutputPlan, rows: Rows, lacking: Array) -> Unseen:
+        places = np.full(lacking.shape, -1)
+        for answer, column in enumerate(output.columns):
+            written = rows.raw(column).filter(lacking[:, answer]).cast(pl.String).str.strip_chars()
+            numbered = self._places[output.name, column]
+            places[lacking[:, answer], answer] = [numbered.setdefault(label, len(numbered)) for label in written]
+            self._rows[output.name, column] += len(written)
+        return Unseen(places, [list(self._places[output.name, column]) for column in output.columns])
+
+    def notes(self) -> dict[str, str]:
+        return {
+            f"labels of {column}": f"column `{shorten(column)}`: {plural(count, 'row')} counted as wrong, for a label "
+            f"that the model does not have ({listing(map(shorten, self._places[output, column]), _MOST_NAMED)})"
+            for (output, column), count in (+self._rows).items()
+        }
