@@ -13,12 +13,17 @@ from ..scoring.readout import Unseen, decisions, gives_probabilities
 
 Column = tuple[str, pl.Series]
 
+_MOST_CLASS_COLUMNS = 1_000
+_MOST_CLASS_COLUMNS_BESIDE_ACTUAL = 100
+_LEADING_CLASSES = 5
+
 
 def prediction_columns(
     output: OutputPlan, predicted: Array, truth: Array | None = None, actual: bool = False, unseen: Unseen | None = None
 ) -> Iterator[Column]:
     """`truth` gives an autoencoder its error. With `actual`, the true answer stands beside each prediction."""
     names = answer_names(output)
+    most_classes = _MOST_CLASS_COLUMNS_BESIDE_ACTUAL if actual else _MOST_CLASS_COLUMNS
     if output.reconstructs and truth is not None:
         yield f"{output.name}_error", pl.Series(((predicted - truth) ** 2).mean(axis=1))
         if not actual:
@@ -28,7 +33,9 @@ def prediction_columns(
         yield name, answer
         if actual and truth is not None:
             yield f"{name}_actual", _with_unseen(_actual(output, truth, index), unseen, index)
-        if output.task != "numbers":
+        if output.task == "classes" and output.width > most_classes:
+            yield from _leading_classes(output, name, predicted)
+        elif output.task != "numbers":
             yield from _certainties(output, name, predicted, index)
 
 
@@ -61,8 +68,24 @@ def _with_unseen(actual: pl.Series, unseen: Unseen | None, index: int) -> pl.Ser
     return actual.cast(pl.String).scatter(rows, [unseen.labels[index][it] for it in unseen.places[rows, index]])
 
 
+def _certainty_word(output: OutputPlan) -> str:
+    return "probability" if gives_probabilities(output) else "score"
+
+
+def _leading_classes(output: OutputPlan, name: str, predicted: Array) -> Iterator[Column]:
+    """The answer's certainty, then each runner-up and its certainty."""
+    labels, word = label_series(output.classes), _certainty_word(output)
+    remaining, rows = predicted.copy(), np.arange(len(predicted))
+    for place in range(1, _LEADING_CLASSES + 1):
+        units, prefix = remaining.argmax(axis=1), f"{name}_{place}" if place > 1 else name
+        remaining[rows, units] = -np.inf
+        if place > 1:
+            yield prefix, labels.gather(units)
+        yield f"{prefix}_{word}", pl.Series(predicted[rows, units])
+
+
 def _certainties(output: OutputPlan, name: str, predicted: Array, index: int) -> Iterator[Column]:
-    word = "probability" if gives_probabilities(output) else "score"
+    word = _certainty_word(output)
     if output.task == "classes":
         yield from (
             (f"{name}_{word}_{label}", pl.Series(predicted[:, unit])) for unit, label in enumerate(output.classes)

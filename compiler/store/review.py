@@ -6,13 +6,13 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ..data.cells import Rows
 from ..data.encoders.features import number_block
 from ..data.matrices import Array
 from ..plan import Feature, ModelPlan, OutputPlan
-from ..scoring.assessment import Assessment, Assessor, answer_names, labels_of, row_errors
+from ..scoring.assessment import Assessment, Assessor, Confusion, answer_names, labels_of, row_errors
 from ..scoring.readout import decisions, gives_probabilities, true_decisions
 from ..wording import amount, figure, listing, shorten
 
@@ -20,6 +20,7 @@ _MOST_POINTS = 1_200
 _MOST_PLOTS = 4
 _MOST_MISTAKES = 24
 _MOST_CELLS = 12
+_MOST_CLASSES = 100
 _SMALLEST_PICTURE = 64
 
 
@@ -76,7 +77,9 @@ class Reviewer:
             output.name: [self._mistake(output, self._rows[row : row + 1], *answers) for _, row, *answers in worst]
             for output, worst in zip(self._model.outputs, self._worst, strict=True)
         }
-        return Review(self._part, self._assessor.result(), list(self._points.values()), mistakes)
+        found = self._assessor.result()
+        found = structs.replace(found, confusion=list(map(_most_mixed_up, found.confusion)))
+        return Review(self._part, found, list(self._points.values()), mistakes)
 
     def _mistake(self, output: OutputPlan, row: Rows, truth: Array, predicted: Array) -> Mistake:
         cells: dict[str, str] = {}
@@ -95,6 +98,18 @@ class Reviewer:
                     )
         number = row.cells.table.place(int(row.indices[0]))[1]
         return Mistake(number, *_answers(output, truth[None], predicted[None]), cells, list(texts.values()), picture)
+
+
+def _most_mixed_up(confusion: Confusion) -> Confusion:
+    """Of many classes the report lists only the commonest mix-ups, and the whole table would take megabytes."""
+    if len(confusion.classes) <= _MOST_CLASSES:
+        return confusion
+    counts = np.array(confusion.counts)
+    wrong = counts - np.diag(counts.diagonal())
+    pairs = np.unravel_index(np.argsort(wrong, axis=None, kind="stable")[-_MOST_CLASSES // 2 :], wrong.shape)
+    # The first classes keep it from being taken for the whole of a small table.
+    kept = np.union1d(np.ravel(pairs), np.arange(_MOST_CLASSES))
+    return Confusion(confusion.name, [confusion.classes[it] for it in kept], counts[np.ix_(kept, kept)].tolist())
 
 
 def _answers(output: OutputPlan, truth: Array, predicted: Array) -> tuple[str, str]:

@@ -60,6 +60,8 @@ def _answers(output: OutputPlan, stored: dict[str, list[str]]) -> dict[str, list
         actual, predicted = stored[f"{name}_actual"], stored[name]
         if output.task == "numbers":
             actual, predicted = ([amount(float(cell)) for cell in cells] for cells in (actual, predicted))
+        elif own := stored.get(f"{name}_probability"):
+            predicted = [f"{shorten(label)} ({float(share):.0%})" for label, share in zip(predicted, own, strict=True)]
         elif shares := [cells for column, cells in stored.items() if column.startswith(f"{name}_probability_")]:
             surest = [max(map(float, row)) for row in zip(*shares, strict=True)]
             surest = [share if len(shares) > 1 or share > output.threshold else 1 - share for share in surest]

@@ -1,0 +1,38 @@
+"""The columns that predictions are written in."""
+
+import msgspec
+import numpy as np
+import pytest
+from support import compiled
+
+from mlpspec.scoring.assessment import Assessor
+from mlpspec.store.predictions import frame_of, prediction_columns, scored_frame
+from mlpspec.store.review import _most_mixed_up
+from mlpspec.views.evaluation import commonest_mix_ups
+
+
+def classifier(classes, rows):
+    plan = compiled(f"model {{ input x[1] output y = x -> dense({classes}, softmax) }}").checked_plan()
+    random = np.random.default_rng(0)
+    truth = np.float32(random.integers(0, classes, (rows, 1)) == np.arange(classes))
+    return plan.model.outputs, truth, np.float32(random.dirichlet(np.ones(classes), rows))
+
+
+@pytest.mark.parametrize(("classes", "stored", "given"), [(100, 103, 101), (1000, 12, 1001), (5000, 12, 10)])
+def test_many_classes_leave_only_the_leading_ones(classes, stored, given):
+    outputs, truth, predicted = classifier(classes, 20)
+    frame = scored_frame(outputs, np.arange(20), [truth], [predicted])
+    assert (frame.width, frame_of(prediction_columns(outputs[0], predicted)).width) == (stored, given)
+    if classes > 100:
+        names = ["y", "y_2", "y_3", "y_4", "y_5"]
+        assert (frame.select(names).to_numpy() == np.argsort(-predicted)[:, :5]).all()
+        assert (frame.select(f"{it}_probability" for it in names).to_numpy() == -np.sort(-predicted)[:, :5]).all()
+
+
+def test_the_review_of_many_classes_is_small_and_has_the_same_mix_ups():
+    outputs, truth, predicted = classifier(600, 3000)
+    assessor = Assessor(outputs, {"y": truth.mean(axis=0).tolist()})
+    assessor.add([truth], [predicted])
+    (whole,) = assessor.result().confusion
+    assert commonest_mix_ups(_most_mixed_up(whole)) == commonest_mix_ups(whole)
+    assert len(msgspec.json.encode(_most_mixed_up(whole))) < 100_000
