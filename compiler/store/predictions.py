@@ -16,6 +16,7 @@ Column = tuple[str, pl.Series]
 _MOST_CLASS_COLUMNS = 1_000
 _MOST_CLASS_COLUMNS_BESIDE_ACTUAL = 100
 _LEADING_CLASSES = 5
+_NUMBER_FORMS = {r"-?[1-9][0-9]{0,17}|0": pl.Int64, r"(-?[1-9][0-9]{0,11}|0)\.0": pl.Float64}
 
 
 def prediction_columns(
@@ -40,11 +41,11 @@ def prediction_columns(
 
 
 def label_series(labels: list[str]) -> pl.Series:
-    """Labels that are all whole numbers stay numbers, and a table's own booleans stay booleans."""
+    """Whole numbers stay numbers if that writes them back the same, and a table's own booleans stay booleans."""
     if sorted(labels) == ["false", "true"]:
         return pl.Series([label == "true" for label in labels])
-    numbers = all(re.fullmatch(r"-?[1-9][0-9]{0,17}|0", label) for label in labels)
-    return pl.Series(labels, dtype=pl.String).cast(pl.Int64 if numbers else pl.String)
+    kinds = (kind for form, kind in _NUMBER_FORMS.items() if all(re.fullmatch(form, label) for label in labels))
+    return pl.Series(labels, dtype=pl.String).cast(next(kinds, pl.String))
 
 
 def _answers(output: OutputPlan, predicted: Array) -> list[pl.Series]:

@@ -70,10 +70,13 @@ def commonest_mix_ups(confusion: Confusion) -> list[list[str]]:
 
 def describe_frame(frame: pl.DataFrame) -> list[Line]:
     columns = frame.get_columns()[:_MOST_COLUMNS]
-    cells = [
-        ["" if cell is None else amount(cell) if isinstance(cell, float) else shorten(str(cell), 30) for cell in it]
-        for it in columns
-    ]
+    cells = list(map(_shown_cells, columns))
     numeric = [index for index, it in enumerate(columns) if it.dtype.is_numeric()]
     rest = paragraph(f"and {plural(frame.width - len(columns), 'more column')}") if frame.width > len(columns) else []
     return table(list(zip(*cells, strict=True)), [shorten(it.name) for it in columns], right=numeric) + rest
+
+
+def _shown_cells(cells: pl.Series) -> list[str]:
+    """Whole numbers may be labels or ids, so they stay as they are."""
+    measured = cells.dtype.is_float() and not (cells == cells.round()).all()
+    return ["" if cell is None else amount(cell) if measured else shorten(str(cell), 30) for cell in cells]

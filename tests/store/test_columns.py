@@ -1,13 +1,17 @@
 """The columns that predictions are written in."""
 
+from pathlib import Path
+
 import msgspec
 import numpy as np
+import polars as pl
 import pytest
 from support import compiled
 
 from mlpspec.scoring.assessment import Assessor
-from mlpspec.store.predictions import frame_of, prediction_columns, scored_frame
+from mlpspec.store.predictions import frame_of, label_series, prediction_columns, scored_frame
 from mlpspec.store.review import _most_mixed_up
+from mlpspec.store.writers import write_table
 from mlpspec.views.evaluation import commonest_mix_ups
 
 
@@ -36,3 +40,18 @@ def test_the_review_of_many_classes_is_small_and_has_the_same_mix_ups():
     (whole,) = assessor.result().confusion
     assert commonest_mix_ups(_most_mixed_up(whole)) == commonest_mix_ups(whole)
     assert len(msgspec.json.encode(_most_mixed_up(whole))) < 100_000
+
+
+@pytest.mark.parametrize(
+    ("labels", "kind"),
+    [
+        (["0", "-12"], pl.Int64),
+        (["0.0", "1.0", "-999999999999.0"], pl.Float64),
+        (["0", "1.0"], pl.String),
+        (["1.0", "1.50"], pl.String),
+        (["1.0", "9007199254740993.0"], pl.String),
+    ],
+)
+def test_labels_are_numbers_only_if_they_are_written_back_the_same(labels, kind):
+    write_table([pl.DataFrame({"y": label_series(labels)})], Path("a.csv"))
+    assert (label_series(labels).dtype, Path("a.csv").read_text().split()[1:]) == (kind, labels)
