@@ -112,7 +112,7 @@ class StoredRun:
         assessor = Assessor(outputs, self.folder.read(folder.BASELINE, dict[str, list[float]]))
         scored = self._scored(new, assessor)
         if mistakes:
-            write_table(wrong_rows(outputs, scored), mistakes)
+            new.further_notes.update(write_table(wrong_rows(outputs, scored), mistakes))
         deque(scored, maxlen=0)
         return assessor.result()
 

@@ -55,3 +55,14 @@ def test_the_review_of_many_classes_is_small_and_has_the_same_mix_ups():
 def test_labels_are_numbers_only_if_they_are_written_back_the_same(labels, kind):
     write_table([pl.DataFrame({"y": label_series(labels)})], Path("a.csv"))
     assert (label_series(labels).dtype, Path("a.csv").read_text().split()[1:]) == (kind, labels)
+
+
+def test_a_guarded_cell_is_noted_with_the_formats_that_keep_it():
+    frame = pl.DataFrame({"id": ["-aB3x", "-5", None], "plain": ["a", "b", "c"]})
+    (note,) = write_table([frame, frame], Path("a.csv")).values()
+    assert "column `id`: an apostrophe was put before 2 cells" in note
+    assert pl.read_csv("a.csv")["id"].to_list() == ["'-aB3x", "-5", None] * 2
+    for ending, read in ((".parquet", pl.read_parquet), (".jsonl", pl.read_ndjson), (".json", pl.read_json)):
+        assert ending in note
+        assert not write_table([frame], Path(f"a{ending}"))
+        assert read(f"a{ending}").equals(frame)
