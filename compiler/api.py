@@ -19,6 +19,7 @@ from .progress import Progress
 from .sources import Sources
 from .syntax.recognition import is_spec, not_a_spec
 from .syntax.strings import as_spec_text
+from .views.notes import print_notes
 from .views.text import Shown
 
 if TYPE_CHECKING:
@@ -109,6 +110,11 @@ class CompiledPlan:
     def warnings(self) -> list[Diagnostic]:
         return self.compilation.diagnostics if self.compilation else []
 
+    @property
+    def notes(self) -> list[str]:
+        """The rows and columns that were left out, and what was guessed about the data."""
+        return self.compilation.notes if self.compilation else []
+
     def to_json(self) -> str:
         return json_text(self.plan)
 
@@ -161,6 +167,8 @@ class CompiledPlan:
 
         with terminal_progress(sys.stderr, quiet) as progress:
             plan, dataset = self.with_data(progress)
+        print_notes(() if quiet else self.notes or dataset.facts.notes)
+        with terminal_progress(sys.stderr, quiet) as progress:
             progress.stage("encoding the data")
             material = Material.of(plan, dataset)
             crossed = None

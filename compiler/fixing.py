@@ -4,9 +4,9 @@ import codecs
 from dataclasses import replace
 from pathlib import Path
 
-from .diagnostics import Diagnostic, Findings, Fix, Source, failure
+from .diagnostics import Findings, Fix, Source, failure
 from .files import read_bytes, read_spec, write_text
-from .pipeline import Job, compile_job
+from .pipeline import Compilation, Job, compile_job
 from .sources import SourceCache
 from .syntax.formatter import format_spec
 from .syntax.parser import parse
@@ -15,12 +15,13 @@ from .syntax.recognition import has_spec_name, is_spec, not_a_spec
 _MOST_ROUNDS = 20
 
 
-def fix_file(path: Path, job: Job) -> tuple[int, list[Diagnostic]]:
-    """How many fixes were applied, and what is still wrong. One fix can bring the next to light."""
+def fix_file(path: Path, job: Job) -> tuple[int, Compilation]:
+    """How many fixes were applied, and the fixed spec. One fix can bring the next to light."""
     sources, fixed = SourceCache(), 0
     for remaining in range(_MOST_ROUNDS, -1, -1):
-        diagnostics = compile_job(job, sources).diagnostics
-        text, count = with_fixes(job.source, [fix for found in diagnostics for fix in found.fixes if fix.certain])
+        compilation = compile_job(job, sources)
+        certain = [fix for found in compilation.diagnostics for fix in found.fixes if fix.certain]
+        text, count = with_fixes(job.source, certain)
         if not count or not remaining:
             break
         job, fixed = replace(job, source=Source(job.source.name, text)), fixed + count
@@ -28,7 +29,7 @@ def fix_file(path: Path, job: Job) -> tuple[int, list[Diagnostic]]:
         _refuse_another_language(job.source)
         marked = read_bytes(path, len(codecs.BOM_UTF8)) == codecs.BOM_UTF8
         _rewrite(path, f"\ufeff{job.source.text}" if marked else job.source.text)
-    return fixed, diagnostics
+    return fixed, compilation
 
 
 def _refuse_another_language(fixed: Source) -> None:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from msgspec import structs
+
 from .analysis.allowances import apply_allowances
 from .analysis.bind import bind
 from .analysis.data_settings import plan_data
@@ -15,10 +17,11 @@ from .analysis.memory import check_memory
 from .analysis.program import Program
 from .analysis.resolve import resolve
 from .analysis.sizing import Sized, size_model
+from .analysis.unused_columns import unused_columns
 from .diagnostics import Diagnostic, FilePlace, Findings, MlpError, Source, Span, failure
 from .files import read_spec, shown_path
 from .machine import memory_bytes
-from .plan import DataPlan, Plan, SpecText
+from .plan import DataPlan, Plan, SpecText, Split
 from .plan.facts import DataFacts, Evidence
 from .plan.named_sets import IN_MEMORY, is_named_set, known_columns, known_facts
 from .sources import Sources
@@ -81,6 +84,15 @@ class Compilation:
     plan: Plan | None
     diagnostics: list[Diagnostic]
 
+    @property
+    def row_notes(self) -> list[str]:
+        """The rows that were left out, the spellings that were joined, and the guesses about the file's layout."""
+        return self.facts.notes if self.facts else []
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self.row_notes, *unused_columns(self.draft)] if self.plan else []
+
     def checked_plan(self) -> Plan:
         if self.plan is None:
             raise MlpError(self.diagnostics)
@@ -120,19 +132,28 @@ def _meet_data(
         known = draft_plan(program, data, known_columns(data.source), findings)
         return known, known_facts(known.request()), None, None
 
-    from .data.clues import Clues
     from .data.dataset import prepare
+    from .data.evidence import TableEvidence
 
     draft = None
     try:
         source = sources.open(data, job.table)
+        if source.tables.validation and "validation" not in program.data.spans:
+            data = structs.replace(data, validation=Split("source"))
+        if source.cells.table.headerless:
+            # Other files of the run take their columns by position too.
+            data = structs.replace(data, reading=source.cells.table.reading)
         draft = draft_plan(program, data, source.columns, findings)
-        dataset = prepare(source, draft.request(job.fold))
+        request = draft.request(job.fold)
+        dataset = prepare(source, request, program.data["stream"])
     except MlpError as error:
         for found in error.diagnostics:
             findings.add(_at_its_setting(found, job, program, data))
         return draft or draft_plan(program, data, None, findings), None, None, None
-    return draft, dataset.facts, dataset, Clues(source.cells, source.columns, dataset.parts)
+    cells = dataset.parts["train"].cells
+    columns = source.columns if cells is source.cells else source.whole.columns
+    targets = [(name, target.type) for target in request.targets for name in target.columns]
+    return draft, dataset.facts, dataset, TableEvidence(cells, columns, targets, dataset.parts)
 
 
 def _at_its_setting(found: Diagnostic, job: Job, program: Program, data: DataPlan) -> Diagnostic:

@@ -14,6 +14,7 @@ from .runner.material import Material
 from .runner.session import begin, train
 from .sources import SourceCache
 from .store.folder import RunFolder
+from .views.notes import print_notes
 
 _POLL_SECONDS = 0.05
 
@@ -73,6 +74,7 @@ def watch(
             compilation = compile_job(read_job(), sources)
             plan, dataset = compilation.ready_to_run()
             on_warnings(compilation.diagnostics)
+            print_notes(compilation.notes)
             material = Material.of(plan, dataset)
             folder = begin(material, partial(RunFolder.create_under, parent, plan.name))
             with progress() as watcher.shown:

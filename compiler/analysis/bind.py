@@ -145,4 +145,5 @@ def _output(
         width=sized.shapes.widths.get(output.tensor, 0),
         labels=labels,
         class_weights=plan_class_weights(goal, labels, facts, train, findings) if facts else None,
+        tags=list(goal.targets[0].tags) if goal.target_type == "tags" else [],
     )

@@ -22,6 +22,8 @@ class Roles:
     inputs: dict[Input, dict[str, Span]] = field(default_factory=dict)
     targets: dict[Output, list[str]] = field(default_factory=dict)
     settings: dict[str, str] = field(default_factory=dict)
+    passed_over: dict[str, str] = field(default_factory=dict)
+    """The columns that `columns` did not take, and why."""
 
 
 def spell_column(name: str) -> str:
@@ -38,13 +40,17 @@ def reconstructed_input(output: Output, program: Program) -> Input | None:
 def assign_columns(program: Program, columns: Columns, findings: Findings) -> Roles:
     finder = ColumnFinder(columns)
     roles = Roles()
+    # `q1_1` must not borrow `q11`, where the spec reads that one too.
+    written_names = [it.name for declared in program.graph.inputs for it in declared.columns]
+    written_names += [it.name for output in program.graph.outputs for it in output.options["target"] or [output]]
+    borrowed = {name for name in written_names if finder.find(name) in written_names and name not in columns}
 
     def find(references: Iterable[ColumnRef]) -> dict[str, Span] | None:
         found: dict[str, Span] = {}
         complete = True
         for written in references:
             for reference in written.otherwise if written.otherwise and not finder.find(written.name) else [written]:
-                if (name := finder.find(reference.name)) is None:
+                if (name := finder.find(reference.name)) is None or reference.name in borrowed:
                     _report_unknown(reference, columns, findings)
                     complete = False
                 elif name in found:
@@ -76,7 +82,8 @@ def assign_columns(program: Program, columns: Columns, findings: Findings) -> Ro
         if declared.selection and (excepted := find(declared.selection["except"] or [])) is not None and complete:
             # Sorted, so that the order of the file's columns does not change the model.
             rest = sorted(columns.keys() - taken - excepted.keys(), key=lambda it: (natural_order(column_key(it)), it))
-            rest = [name for name in rest if columns[name].missing < columns[name].rows]
+            roles.passed_over |= {name: reason for name in rest if (reason := _reason_to_pass_over(columns[name]))}
+            rest = [name for name in rest if name not in roles.passed_over]
             if rest:
                 roles.inputs[declared] = dict.fromkeys(rest, declared.selection.span)
                 taken.update(rest)
@@ -84,6 +91,12 @@ def assign_columns(program: Program, columns: Columns, findings: Findings) -> Ro
                 findings.error("no-columns", declared.selection.span, "no column is left for `columns` to take")
     _check_targets_are_not_inputs(roles, findings)
     return roles
+
+
+def _reason_to_pass_over(column: ColumnFacts) -> str | None:
+    if column.bookkeeping:
+        return "the file's writer added as a row index"
+    return "no row has a value in" if column.missing == column.rows else None
 
 
 def _check_targets_are_not_inputs(roles: Roles, findings: Findings) -> None:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from ..diagnostics import Findings, MlpError, Source, Span
 from ..plan import DataPlan, Reading, Split
+from ..plan.date_formats import date_pattern
 from ..plan.named_sets import IN_MEMORY, is_named_set
 from ..syntax import tree
 from ..wording import shorten
@@ -89,6 +90,11 @@ def plan_reading(data: Use, findings: Findings) -> Reading:
             'common ones are "utf-8", "utf-16", "cp1252" (Western Windows), "cp949" and "shift_jis"',
         )
         data.failed.add("encoding")
+    try:
+        date_pattern(data["date_format"] or "%Y")
+    except ValueError as error:
+        findings.error("bad-date", data.span_of("date_format"), f"this `date_format` cannot be used: {error}")
+        data.failed.add("date_format")
     settings = {name: data[name] for name in Reading.__struct_fields__}
     settings["missing"] = tuple(map(str, data["missing"]))
     settings["names"] = tuple(data["names"])

@@ -119,10 +119,10 @@ def automatic_feature(block: list[ColumnFacts], span: Span) -> Feature:
 
 def _readable_as(column: ColumnFacts, wanted: ColumnType) -> bool:
     if wanted == "number":
-        return column.type in ("number", "vector") or column.numeric
+        return column.type in ("number", "vector") or column.numeric or bool(column.words)
     if wanted == "text":
-        return column.type in ("text", "category")
-    return column.type != "vector"
+        return column.type in ("text", "category") or column.spelled
+    return column.type != "vector" or (column.spelled and wanted == "category")
 
 
 def _report_type(

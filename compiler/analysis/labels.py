@@ -1,5 +1,7 @@
 """The label map and class weights of an output, from the labels that the data has."""
 
+import math
+
 from ..diagnostics import Findings
 from ..plan.facts import DataFacts, LabelFacts
 from ..plan.names import MISSING_WORDS, label_key, natural_order
@@ -24,10 +26,10 @@ def describe_labels(column: str, found: list[LabelFacts]) -> str:
 
 
 def in_class_order(found: list[LabelFacts]) -> list[LabelFacts]:
-    try:
-        return sorted(found, key=lambda it: float(it.label))
-    except ValueError:
-        return sorted(found, key=lambda it: natural_order(label_key(it.label)))
+    def order(it: LabelFacts) -> tuple[float, list[tuple[str, int]], str]:
+        return math.inf if it.value is None else it.value, natural_order(label_key(it.label)), it.label
+
+    return sorted(found, key=order)
 
 
 def rarest_label_hint(found: list[LabelFacts]) -> list[str]:
@@ -78,7 +80,9 @@ def _column_labels(goal: Goal, column: str, found: list[LabelFacts], data: Use, 
 def _positive(options: Use, column: str, pair: list[LabelFacts], findings: Findings) -> LabelFacts | None:
     by_key = {label_key(it.label): it for it in pair}
     if options["positive"] is not None:
-        if (chosen := by_key.get(label_key(str(options["positive"])))) is None:
+        written = str(options["positive"])
+        exact = next((it for it in pair if it.label == written or it.value == options["positive"]), None)
+        if (chosen := exact or by_key.get(label_key(written))) is None:
             message = f"`positive` must be one of the labels, and {describe_labels(column, pair)}"
             findings.error("unknown-label", options.span_of("positive"), message)
         return chosen

@@ -72,6 +72,8 @@ def _input_width(declared: Input, draft: Draft, facts: DataFacts | None, finding
 def _needed_width(goal: Goal, labels: list[list[str]] | None, shapes: Shapes) -> int | None:
     if goal.reconstructs:
         return shapes.widths.get(goal.reconstructs)
+    if goal.target_type == "tags":
+        return len(goal.targets[0].tags)
     if goal.target_type != "category":
         return sum(column.width for column in goal.targets) or None
     if not labels:
@@ -125,6 +127,8 @@ def _describe_targets(goal: Goal, facts: DataFacts | None, width: int) -> list[s
     if facts and goal.target_type == "category" and len(goal.targets) == 1:
         found = facts.labels[goal.targets[0].name]
         return [describe_labels(goal.targets[0].name, found), *rarest_label_hint(found)]
+    if goal.target_type == "tags":
+        return [f"the cells of `{shorten(goal.targets[0].name)}` join {listing(map(shorten, goal.targets[0].tags))}"]
     if goal.task == "numbers" and [it.distinct for it in goal.targets] == [width]:
         return [
             f"to predict the {width} values of `{shorten(goal.targets[0].name)}` as classes, end the output in softmax"

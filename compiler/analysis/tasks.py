@@ -43,7 +43,7 @@ def decide_goal(
     loss = loss or default_use("loss", _DEFAULT_LOSS[task], output.span)
     if not _loss_suits_head(loss, head, findings):
         return None
-    target_type = _target_type(task, targets)
+    target_type = _target_type(task, targets, head)
     goal = Goal(output, head, task, loss, targets, target_type, reconstructs, None)
     if not _targets_suit_task(goal, findings):
         return None
@@ -97,7 +97,11 @@ def _loss_suits_head(loss: Use, head: Head, findings: Findings) -> bool:
     return False
 
 
-def _target_type(task: Task, targets: list[ColumnFacts]) -> ColumnType:
+def _target_type(task: Task, targets: list[ColumnFacts], head: Head) -> ColumnType:
+    if task == "yes_no" and len(targets) == 1 and len(targets[0].tags) > 1:
+        plainly = targets[0].joins_tags and targets[0].distinct > 2 and _units(head) != 1
+        if plainly or _units(head) == len(targets[0].tags):
+            return "tags"
     if any(column.type == "vector" for column in targets):
         return "vector"
     if task == "numbers" or not targets or (task == "classes" and len(targets) > 1):
@@ -112,15 +116,15 @@ def _targets_suit_task(goal: Goal, findings: Findings) -> bool:
         message = "a column of vectors must be an output's only target"
         findings.error("target-type", goal.output.options.span_of("target"), message)
         return False
-    for column in goal.targets:
+    for column in goal.targets if goal.target_type != "tags" else []:
         name = f"column `{shorten(column.name)}`"
         examples = listing(map(shorten, column.examples), 5)
         if goal.target_type == "category":
             coded = column.whole and goal.task == "classes" and column.high - column.low < 2 * column.distinct
             labels = (
                 column.distinct <= _MOST_NUMBER_CLASSES
-                or (coded and column.distinct <= column.rows / 3)
-                or (column.whole and _units(goal) == column.distinct)
+                or ((coded or column.spelled) and column.distinct <= column.rows / 3)
+                or (column.whole and _units(goal.head) == column.distinct)
             )
             if column.type == "number" and not labels:
                 findings.error(
@@ -131,7 +135,7 @@ def _targets_suit_task(goal: Goal, findings: Findings) -> bool:
                     "to predict a number, end in dense(1) with no activation, and use a loss such as mse",
                 )
                 return False
-        elif column.type not in ("number", "vector") and not column.numeric:
+        elif column.type not in ("number", "vector") and not column.numeric and not column.words:
             right = "dense(1, sigmoid)" if column.distinct == 2 else f"dense({column.distinct}, softmax)"
             findings.error(
                 "target-type",
@@ -151,8 +155,8 @@ def _targets_suit_task(goal: Goal, findings: Findings) -> bool:
     return True
 
 
-def _units(goal: Goal) -> int | None:
-    return next((node.use["units"] for node in goal.head.dense if node.use), None)
+def _units(head: Head) -> int | None:
+    return next((node.use["units"] for node in head.dense if node.use), None)
 
 
 def _scale_target(goal: Goal) -> Scaling | None:

@@ -2,11 +2,12 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from ..diagnostics import Diagnostic, MlpError
+from ..views.notes import print_notes
 from ..wording import plural
 from .shell import (
     DataOption,
@@ -33,17 +34,27 @@ def init(
     data: Annotated[str, typer.Argument(metavar="DATA", show_default=False)],
     target: Annotated[list[str], typer.Option(metavar="COLUMN", help="The column to predict. It may be repeated.")],
     exclude: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="A column to leave out.")] = None,
+    include: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="A column to keep, even if it looks like an id or a leak."),
+    ] = None,
+    task: Annotated[
+        Literal["classes", "number", "labels"] | None,
+        typer.Option(help="What the target is: one class, a quantity, or several labels. The default is a guess."),
+    ] = None,
     out: NewSpecOption = None,
     set_: ReadingOption = None,
     quiet: QuietOption = False,
 ) -> None:
     """Print a commented spec for a table."""
-    from ..starter.propose import propose_spec
+    from ..starter.propose import Wishes, propose_spec
 
     refuse_existing(out)
-    text, remarks = propose_spec(data, target, exclude or [], overrides(set_), out.parent if out else None)
-    report(remarks)
-    deliver_spec(text, out, quiet)
+    wishes = Wishes(target, include or [], exclude or [], task, overrides(set_))
+    proposal = propose_spec(data, wishes, out.parent if out else None)
+    print_notes(proposal.notes)
+    report(proposal.warnings)
+    deliver_spec(proposal.text, out, quiet)
 
 
 @command("check")
@@ -68,8 +79,9 @@ def check(
                 found += api.check_plan(path, data, overrides(set_))
                 continue
             job = api.job_of(path, overrides(set_)).on(data)
-            fixed, remaining = fix_file(path, job) if fix else (0, compile_job(job).diagnostics)
-            found += remaining
+            fixed, compilation = fix_file(path, job) if fix else (0, compile_job(job))
+            found += compilation.diagnostics
+            print_notes(f"{path}: {note}" if len(specs) > 1 else note for note in compilation.notes if not quiet)
             if fixed and not quiet:
                 print(f"{path}: applied {plural(fixed, 'fix', 'fixes')}", file=sys.stderr)
         except MlpError as error:
@@ -111,6 +123,7 @@ def compile_(
 
     compiled = api.compile(spec, data, overrides(set_))
     heed(compiled.warnings, strict)
+    print_notes(() if quiet else compiled.notes)
     if out:
         compiled.write(out)
     if as_json:

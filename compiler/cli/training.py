@@ -8,6 +8,7 @@ import typer
 
 from ..diagnostics import Diagnostic
 from ..machine import share_one_heap
+from ..views.notes import print_notes
 from .shell import (
     DataOption,
     JsonOption,
@@ -52,6 +53,8 @@ def run(
         _watch(spec, out or Path("runs"), strict, data, overrides(set_), as_json, quiet)
     compiled = api.compile(spec, data, overrides(set_))
     heed(compiled.warnings, strict)
+    # Rows that are left out are no mere progress.
+    print_notes(compiled.dataset.facts.notes if quiet and compiled.dataset else ())
     _show(compiled.run(out, quiet, folds, ray).path, as_json)
 
 
@@ -102,7 +105,9 @@ def tune(
 
     if trials is None and minutes is None:
         raise typer.BadParameter("pass --trials N or --minutes M")
-    heed(api.compile(spec, data, overrides(set_)).warnings, strict)
+    compiled = api.compile(spec, data, overrides(set_))
+    heed(compiled.warnings, strict)
+    print_notes(() if quiet else compiled.notes)
     found = tuning.tune(
         spec,
         trials,

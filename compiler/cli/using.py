@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from ..views.notes import print_notes
 from ..wording import plural
 from .shell import JsonOption, QuietOption, ReadingOption, RunArgument, command, overrides, print_json
 
@@ -45,7 +46,7 @@ def predict(
             show(describe_frame(first.head(_TERMINAL_ROWS)), sys.stdout)
             if first.height > _TERMINAL_ROWS:
                 print(f"\nThese are the first {_TERMINAL_ROWS} rows. --out FILE writes them all.", file=sys.stderr)
-    _print_notes(new.notes())
+    print_notes(new.notes())
     if out and as_json:
         print_json({"out": str(out), "rows": new.count, "notes": new.notes()})
     elif out and not quiet:
@@ -73,7 +74,7 @@ def evaluate(
     with terminal_progress(sys.stderr, quiet) as progress:
         new = finished.new_rows(data, overrides(set_), progress, mistakes)
         assessment = finished.assess(new, mistakes)
-    _print_notes(new.notes())
+    print_notes(new.notes())
     if as_json:
         print_json(assessment)
     else:
@@ -117,8 +118,3 @@ def compare(
         )
     else:
         show(describe_comparison(opened), sys.stdout)
-
-
-def _print_notes(notes: list[str]) -> None:
-    for note in notes:
-        print(f"note: {note}", file=sys.stderr)

@@ -1,15 +1,15 @@
 """An open source of rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from ..diagnostics import failure
 from ..plan import Reading
-from .cells import Cells
-from .clues import Clues
-from .large import Sampling, read_or_sample
-from .profile import Profile
+from .columns.cells import Cells, Readings
+from .columns.profile import Profile
+from .sampling import Sampling, read_or_sample
 from .sources import comes_in_batches, read_source
 from .table import SourceTables
 
@@ -22,12 +22,12 @@ class DataSource:
         tables: SourceTables,
         sampling: Sampling | None = None,
         read_whole: Callable[[], SourceTables] | None = None,
+        readings: Readings | None = None,
     ) -> None:
         """`read_whole` is given for files that can also be read a batch at a time."""
-        self.cells = Cells(tables.rows)
+        self.tables = tables
+        self.cells = Cells(tables.rows, readings)
         self.columns = Profile(self.cells)
-        self.clues = Clues(self.cells, self.columns)
-        self.test = tables.test
         self.sampling = sampling
         self.read_whole = read_whole
         self.prepared: list[tuple[object, Any]] = []
@@ -48,3 +48,8 @@ class DataSource:
     @cached_property
     def whole(self) -> "DataSource":
         return DataSource(self.read_whole()) if self.sampling and self.read_whole else self
+
+    def read_by(self, columns: Sequence[str], readings: Readings | None) -> "DataSource":
+        """With those columns under a stored plan's names for them."""
+        tables = replace(self.tables, rows=self.tables.rows.needing(columns))
+        return DataSource(tables, self.sampling, self.read_whole, readings)

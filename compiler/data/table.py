@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -35,9 +34,9 @@ class LeftOut:
         if len(row_numbers):
             self._count(reason, len(row_numbers), row_numbers)
 
-    def update(self, other: "LeftOut") -> None:
+    def update(self, other: "LeftOut", where: str = "") -> None:
         for reason, count in other.counts.items():
-            self._count(reason, count, other.first_rows[reason])
+            self._count(reason + where, count, other.first_rows[reason])
 
     def copy(self) -> "LeftOut":
         return LeftOut(dict(self.counts), dict(self.first_rows))
@@ -60,14 +59,6 @@ class LeftOut:
         self.first_rows[reason] = rows[:_ROWS_NAMED]
 
 
-class Marks(NamedTuple):
-    """What a file as a whole says about numbers like 1,250, for columns that do not say it themselves."""
-
-    decimal: str | None = None
-    doubtful: str = ""
-    """Marks that could be decimal or could group thousands."""
-
-
 @dataclass(eq=False)
 class Table:
     columns: dict[str, pl.Series]
@@ -80,7 +71,6 @@ class Table:
     """Rows that the reader left out."""
     share_read: float = 1
     """How far into its source this batch reaches."""
-    marks: Marks = field(default_factory=Marks)
     renamed: dict[str, str] = field(default_factory=dict)
     """The file's own spelling of each column that was found under another."""
     separator: str | None = None
@@ -145,7 +135,7 @@ class Table:
         if missing:
             names = listing(f"`{shorten(name)}`" for name in missing)
             hint = f"its columns are {listing(map(shorten, self.columns), 20)}"
-            raise failure("unknown-column", self.files[0], f"the data has no column {names}", hint)
+            raise failure("unknown-column", self.files[0], f"the data has no column {names}", hint, *self.notes)
         return matched
 
     def place(self, row: int) -> tuple[str, int]:
@@ -198,10 +188,6 @@ def stack(tables: Sequence[Table]) -> Table:
         return tables[0]
     names = dict.fromkeys(name for table in tables for name in table.columns)
     files = {name: number for number, name in enumerate(dict.fromkeys(table.files[0] for table in tables))}
-    marks = {table.marks.decimal: table for table in tables if table.marks.decimal}
-    if len(marks) > 1:
-        message = f"this file has decimal commas, and {marks['.'].files[0]} has decimal points"
-        raise failure("bad-number", marks[","].files[0], message)
     columns = {name: _stacked(name, tables) for name in names}
     stored = {name: _stacked_numbers(name, tables) for name, cells in columns.items() if cells.dtype == pl.String}
     skipped = LeftOut()
@@ -215,7 +201,6 @@ def stack(tables: Sequence[Table]) -> Table:
         np.repeat([files[it.files[0]] for it in tables], [len(it) for it in tables]) if len(files) > 1 else None,
         skipped,
         share_read=tables[-1].share_read,
-        marks=next(iter(marks.values()), tables[0]).marks,
         separator=tables[0].separator,
         stored_numbers={name: numbers for name, numbers in stored.items() if numbers is not None},
         notes=list(dict.fromkeys(note for table in tables for note in table.notes)),

@@ -1,18 +1,17 @@
 """Targets: their labels, their scaling, and their encoding for the model."""
 
 import numpy as np
-import polars as pl
 from msgspec import Struct
 
 from ..plan import OutputPlan
-from ..plan.facts import LabelFacts, Target
-from ..plan.names import label_key
+from ..plan.facts import Target
 from ..wording import listing, shorten
-from .cells import Rows
+from .columns.cells import Rows
 from .encoders.features import number_block
 from .encoders.numbers import spread_or_one
 from .encoders.vocabularies import positions
 from .matrices import Array, Dense, Matrix, OneHot
+from .table import LeftOut
 
 _MOST_SPREADS_IN_FLOAT32 = 100
 _SMALLEST_FLOAT32_SIZE = 1e-30
@@ -48,31 +47,20 @@ class TargetScale(Struct, frozen=True):
             return np.asarray(np.expm1(values) if self.log else values)
 
 
-def has_targets(targets: list[Target], rows: Rows) -> Array:
-    """A mask of the rows in which no target is missing."""
-    present = np.ones(len(rows), bool)
-    for target in targets:
-        for column in target.columns:
-            cells = rows.typed(column, target.type)
-            present &= (
-                ~np.isnan(cells.to_numpy()).any(axis=1) if target.type == "vector" else cells.is_not_null().to_numpy()
-            )
-    return present
-
-
-def count_labels(column: str, parts: dict[str, Rows]) -> list[LabelFacts]:
-    """Each label goes by its commonest spelling in the first part that has it."""
-    found: dict[str, LabelFacts] = {}
-    for part, rows in parts.items():
-        keys, spelled = rows.typed(column, "category"), rows.raw(column).cast(pl.String).str.strip_chars()
-        frame = pl.DataFrame({"key": keys, "spelled": spelled}).with_row_index()
-        spellings = frame.group_by("key", "spelled").agg(pl.len(), pl.col("index").min())
-        for key, spelling, count, first in spellings.sort("len", "index", descending=[True, False]).iter_rows():
-            if key not in found:
-                label = key if key.lstrip("-").isdigit() and not spelling.startswith("+") else spelling
-                found[key] = LabelFacts(label, {}, rows.cells.table.describe_place(int(rows.indices[first])))
-            found[key].counts[part] = found[key].counts.get(part, 0) + count
-    return list(found.values())
+def with_targets(targets: list[Target], rows: Rows, left_out: LeftOut) -> Rows:
+    """The rows that have a value for every target. The others are added to `left_out`."""
+    for column, kind in ((column, target.type) for target in targets for column in target.columns):
+        if (words := rows.words(column, kind)) is not None:
+            for word in words.drop_nulls().unique().sort():
+                reason = f"the target has `{shorten(word)}`, unlike its other numbers"
+                left_out.add(reason, rows.row_numbers[words.eq_missing(word).to_numpy()])
+            rows = rows[np.flatnonzero(words.is_null().to_numpy())]
+        cells = rows.typed(column, kind)
+        lacking = np.isnan(cells.to_numpy()).any(axis=1) if cells.dtype.is_nested() else cells.is_null().to_numpy()
+        if lacking.any():
+            left_out.add("the target is missing", rows.row_numbers[lacking])
+            rows = rows[np.flatnonzero(~lacking)]
+    return rows
 
 
 def encode_target(output: OutputPlan, rows: Rows) -> Matrix:
@@ -94,7 +82,7 @@ def label_positions(output: OutputPlan, rows: Rows) -> Array:
 
 
 def _label_positions(column: str, labels: list[str], rows: Rows) -> Array:
-    return positions(rows.typed(column, "category"), [label_key(label) for label in labels])
+    return positions(rows.typed(column, "category"), rows.cells.label_keys(column, labels))
 
 
 def encode_labels(output: OutputPlan, found: Array) -> Matrix:

@@ -9,8 +9,7 @@ from typing import Any, Literal, get_args
 import msgspec
 
 from ..api import CompiledPlan, PathLike, compile
-from ..data.cells import Spellings
-from ..data.dataset import Fitted
+from ..data.fitted import Fitted
 from ..diagnostics import MlpError, failure
 from ..files import PARTIAL, file_error, read_bytes, replacing, write_text
 from ..plan import Plan
@@ -60,7 +59,7 @@ def load_interface(path: str | os.PathLike[str]) -> Interface:
     else:
         content = next((it.value for it in _read_onnx(Path(path)).metadata_props if it.key == ONNX_KEY), "{}").encode()
     try:
-        return msgspec.convert(parse_versioned(content, path, "export of mlpspec", INTERFACE_VERSION), Interface)
+        return Interface.from_document(parse_versioned(content, path, "export of mlpspec", INTERFACE_VERSION))
     except msgspec.ValidationError as error:
         raise failure("bad-file", path, f"the encoders in this export are damaged: {error}") from error
 
@@ -69,7 +68,7 @@ def _fitted(source: StoredRun | CompiledPlan) -> tuple[Plan, Fitted]:
     if isinstance(source, StoredRun):
         return source.plan, stored_encoders(source.folder, source.plan)
     if source.plan.data.source is None:
-        return source.plan, Fitted({}, {}, Spellings())
+        return source.plan, Fitted({}, {}, {})
     plan, dataset = source.with_data(Progress())
     return plan, dataset.fitted
 

@@ -24,6 +24,16 @@ class ColumnFacts:
     numeric: bool = False
     """True of codes such as 007, which are categories that can also be read as numbers."""
     examples: tuple[str, ...] = ()
+    spelled: bool = False
+    """Whether the cells are more than plain numbers, as `12 kg` is, so that they can also be read as words."""
+    words: tuple[str, ...] = ()
+    """Those that recur among its numbers."""
+    tags: tuple[str, ...] = ()
+    """The labels that its cells join, if they can be read so."""
+    joins_tags: bool = False
+    """Whether they plainly are such labels."""
+    bookkeeping: bool = False
+    """True of a row index that the file's writer added."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +44,8 @@ class LabelFacts:
     counts: dict[str, int]
     """Its rows in each part."""
     first_seen: str = ""
+    value: float | None = None
+    """The number that it spells, in a column of numbers."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +59,8 @@ class DataFacts:
     streamed: bool = False
     left_out: dict[str, int] = field(default_factory=dict)
     """Rows that take no part, by reason."""
+    notes: list[str] = field(default_factory=list)
+    """What was left out, joined or guessed."""
 
 
 class Evidence(Protocol):
@@ -86,11 +100,22 @@ class Request:
     """Which fold of how many. It becomes the test part."""
     stops_early: bool = False
 
+    @property
+    def validates(self) -> bool:
+        """Early stopping chooses an epoch, so in a fold it gets rows of its own, not those that score the fold."""
+        return not self.fold or self.stops_early
+
     def columns(self) -> list[str]:
         """Those that every part needs."""
-        read = [name for features in self.features.values() for feature in features for name in feature.columns]
-        predicted = [name for target in self.targets for name in target.columns]
-        return list(dict.fromkeys([*read, *predicted, *([self.sample_weight] if self.sample_weight else [])]))
+        return list(dict.fromkeys(name for name, _ in self.typed_columns(weights=True)))
+
+    def typed_columns(self, weights: bool = False) -> list[tuple[str, ColumnType]]:
+        """The inputs and the targets, each with the type that it is read as."""
+        groups: list[Feature | Target] = [*(it for each in self.features.values() for it in each), *self.targets]
+        typed = [(name, group.type) for group in groups for name in group.columns]
+        if weights and self.sample_weight:
+            typed.append((self.sample_weight, "number"))
+        return list(dict.fromkeys(typed))
 
     @classmethod
     def of(cls, plan: Plan) -> "Request":

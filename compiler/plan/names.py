@@ -3,12 +3,16 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Literal
 
 MISSING_WORDS = ("na", "n/a", "n.a", "nan", "null", "<na>", "\\n", "?", "#n/a")
 """Labels that far more often mean "unknown" than name a class."""
 
-_WHOLE_WITH_POINT = re.compile(r"^\+?(-?\d+)(?:[.,]0+)?$")
+# 5,000 and 5.000 may be five thousand.
+_WHOLE_WITH_POINT = re.compile(r"^\+?(?!-?[1-9]\d{0,2}[.,]000$)(-?\d+)(?:[.,]0+)?$")
+_ANSWERS = frozenset({"yes", "no", "y", "n", "true", "false", "good", "bad", "high", "low", "pass", "fail", "male"})
+_CLASS_SHARE = 0.15
 
 
 def column_key(name: str) -> str:
@@ -20,6 +24,19 @@ def label_key(label: str) -> str:
     """`Yes`, ` yes` and `yes.` are one label, as are `1`, `+1` and `1.0`. Leading zeros count."""
     words = " ".join(unicodedata.normalize("NFKC", label).replace("\0", " ").casefold().split())
     return _WHOLE_WITH_POINT.sub(r"\1", words.removesuffix(".") or words)
+
+
+def marker_meaning(label: str, rows: Mapping[str, int]) -> Literal["value", "missing", "either"]:
+    """What a label stands for, given the rows of each label in its column. Beside EU and APAC, NA is a region."""
+    if label_key(label) not in MISSING_WORDS:
+        return "value"
+    others = [it for it in rows if label_key(it) not in MISSING_WORDS]
+    if label.lower() != "na" or any(label_key(it) in _ANSWERS or label_key(it).isdigit() for it in others):
+        return "missing"
+    codes = sum(bool(re.fullmatch("[A-Z]{2,4}", it)) for it in others)
+    if label == "NA" and codes == len(others):
+        return "value"
+    return "either" if 3 * codes >= len(others) or rows[label] >= _CLASS_SHARE * sum(rows.values()) else "missing"
 
 
 def natural_order(name: str) -> list[tuple[str, int]]:

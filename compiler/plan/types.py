@@ -9,7 +9,7 @@ FORMAT_VERSION = 2
 Count = Annotated[int, Meta(ge=1)]
 Whole = Annotated[int, Meta(ge=0)]
 KerasName = Annotated[str, Meta(pattern="^[A-Za-z][A-Za-z0-9_]*$")]
-ColumnType = Literal["number", "category", "text", "date", "vector"]
+ColumnType = Literal["number", "category", "text", "date", "vector", "tags"]
 Task = Literal["classes", "yes_no", "numbers"]
 
 
@@ -141,6 +141,8 @@ class OutputPlan(Record, frozen=True):
     width: Whole
     labels: list[list[str]]
     class_weights: list[float] | None
+    tags: list[str] = []
+    """For a target whose cells join several labels: the label of each unit."""
 
     @property
     def classes(self) -> list[str]:

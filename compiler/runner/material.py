@@ -1,7 +1,6 @@
 """What a run trains on."""
 
 import shutil
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,12 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ..data.cells import Cells, Rows
 from ..data.checksums import data_checksums
-from ..data.dataset import Dataset, Fitted
-from ..data.large import Stream
+from ..data.columns.cells import Cells, Rows
+from ..data.dataset import Dataset
+from ..data.fitted import Fitted
 from ..data.matrices import Examples
 from ..data.shards import Shards
+from ..data.stream import Stream
 from ..data.table import Table, stack
 from ..files import file_error
 from ..plan import Plan
@@ -79,7 +79,7 @@ class Material:
         shards: dict[str, Shards] = {}
         heads: dict[str, list[Table]] = {}
         step = max(1, _ENCODED_AT_ONCE // row_bytes)
-        for parts, share in stream.batches(self.fitted.spellings.copy(), Counter()):
+        for parts, share in stream.batches():
             for part, rows in parts.items():
                 if part not in shards:
                     seed = plan.train.seed if part == "train" and plan.train.shuffle else None
@@ -89,7 +89,7 @@ class Material:
                 for start in range(0, len(rows), step):
                     shards[part].add(self.fitted.encode(plan, rows[start : start + step]))
             progress.advance("encoding the data to disk", share, 1)
-        self.parts |= {part: Cells(stack(tables), self.fitted.spellings).all_rows() for part, tables in heads.items()}
+        self.parts |= {part: Cells(stack(tables), self.fitted.readings).all_rows() for part, tables in heads.items()}
         if "train" in shards and plan.train.shuffle:
             self.parts["train"] = self.parts["train"][:0]
         return shards

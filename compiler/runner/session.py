@@ -109,8 +109,9 @@ def material_of(folder: RunFolder, plan: Plan, table: Any = None) -> Material:
     # Files are checked before they are read, since other rows could fail in ways that hide the cause.
     if plan.data.source != IN_MEMORY and not is_named_set(plan.data.source):
         _refuse_changed_data(recorded, [Checksum(*it) for it in data_checksums(plan.data, [])])
-    plan, dataset = prepare_for_plan(plan, Sources(download=True).open(plan.data, table))
-    material = Material.of(plan, dataset, stored_encoders(folder, plan))
+    fitted = stored_encoders(folder, plan)
+    plan, dataset = prepare_for_plan(plan, Sources(download=True).open(plan.data, table), fitted.readings)
+    material = Material.of(plan, dataset, fitted)
     _refuse_changed_data(recorded, material.checksums)
     return material
 

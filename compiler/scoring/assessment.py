@@ -60,7 +60,8 @@ def mean_target(target: Matrix) -> list[float]:
 def answer_names(output: OutputPlan) -> list[str]:
     if output.task == "classes" or output.width == 1:
         return [output.name]
-    return output.columns if len(output.columns) > 1 else [f"{output.name}_{unit}" for unit in range(output.width)]
+    units = output.tags or range(output.width)
+    return output.columns if len(output.columns) > 1 else [f"{output.name}_{unit}" for unit in units]
 
 
 def labels_of(output: OutputPlan, answer: int) -> list[str]:

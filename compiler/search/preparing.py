@@ -3,7 +3,7 @@
 from collections import OrderedDict
 from dataclasses import dataclass, replace
 
-from ..data.cells import Rows
+from ..data.columns.cells import Rows
 from ..data.dataset import Dataset
 from ..diagnostics import failure
 from ..pipeline import Job, compile_job

@@ -1,133 +1,130 @@
 """Decides what each column of a table is for."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+import polars as pl
+
+from ..data.columns.lists import holds_vectors
+from ..data.evidence import TableEvidence
 from ..data.source import DataSource
 from ..diagnostics import failure
-from ..plan import ColumnType, Task
-from ..plan.facts import ColumnFacts
-from ..plan.names import MISSING_WORDS, ColumnFinder
-from ..wording import plural, shorten
+from ..wording import listing, shorten
+from .targets import Guess
 
 _MOST_ONE_HOT = 32
-_MOST_NUMBER_CLASSES = 12
-_MOST_CLASSES = 1_000
+_OFTEN = 10
+"""An id with this many rows on average is worth learning."""
+_FEWEST_DATES = 10
+
+EXCLUDED = "excluded"
+_AN_ID = "an id"
+_A_GROUP = "an id that repeats"
 
 
 @dataclass
 class Roles:
-    targets: dict[str, Task] = field(default_factory=dict)
+    targets: Mapping[str, Guess]
     inputs: dict[str, list[str]] = field(default_factory=dict)
-    """By kind: numbers, categories, large categories, dates, text and vectors."""
+    """By kind: numbers, categories, codes, dates, text and vectors."""
     left_out: dict[str, list[str]] = field(default_factory=dict)
     """By reason."""
     group: str | None = None
     order: str | None = None
-    missing: list[str] = field(default_factory=list)
+    learned_ids: list[str] = field(default_factory=list)
+    """Ids that repeat often enough to be embedded."""
+    number_codes: list[str] = field(default_factory=list)
+    """Whole numbers that are read as categories too."""
+    strong: list[str] = field(default_factory=list)
+    """Inputs that each all but settle a target."""
 
 
-def assign_roles(source: DataSource, targets: Sequence[str], excluded: Sequence[str]) -> Roles:
-    roles = Roles()
-    for name in _found(source, targets):
-        roles.targets[name] = _task(source, name, roles)
-    skipped = _found(source, excluded)
-    for name in source.columns:
-        if name in roles.targets:
-            continue
-        if reason := "excluded" if name in skipped else _reason_to_leave_out(source, name, roles):
+def assign_roles(
+    source: DataSource, targets: Mapping[str, Guess], included: Sequence[str], excluded: Sequence[str]
+) -> Roles:
+    roles = Roles(targets)
+    evidence = TableEvidence(source.cells, source.columns, [(name, it.type) for name, it in targets.items()])
+    names = [name for name in source.columns if name not in targets]
+    reasons = {
+        name: EXCLUDED if name in excluded else _reason_to_leave_out(source, evidence, name, roles, len(names) == 1)
+        for name in names
+        if name not in included
+    }
+    if not included and all(reasons.values()):
+        # With nothing else to go on, as in a table of ratings, the ids are what the model is for.
+        reasons = {name: None if reason == _A_GROUP else reason for name, reason in reasons.items()}
+    for name in names:
+        if reason := reasons.get(name):
             roles.left_out.setdefault(reason, []).append(name)
         else:
-            roles.inputs.setdefault(_kind(source, name), []).append(name)
+            _take(source, evidence, name, roles, len(names) == 1)
     if not roles.inputs:
-        reasons = [f"{', '.join(map(shorten, names))}: {reason}" for reason, names in roles.left_out.items()]
-        raise failure("no-columns", source.cells.table.files[0], "no column is left to predict from", *reasons)
-    dates = [source.columns[name] for name in roles.inputs.get("dates", [])]
-    events = [
-        it
-        for it in dates
-        if not it.missing and it.distinct >= 10 and not re.search("birth|dob", it.name, re.IGNORECASE)
-    ]
-    roles.order = events[0].name if events else None
+        why = [f"{listing(map(shorten, names))}: {reason}" for reason, names in roles.left_out.items()]
+        hints = [*why, "--include COLUMN keeps a column all the same"] if why else []
+        raise failure("no-columns", source.cells.table.files[0], "no column is left to predict from", *hints)
+    unread = [*roles.left_out.get(_A_GROUP, []), *roles.left_out.get(EXCLUDED, [])]
+    groups = [name for name in unread if not _is_nested(source, name) and evidence.is_group(name)]
+    roles.group = min(groups, key=lambda name: source.columns[name].distinct, default=None)
+    roles.order = next((name for name in roles.inputs.get("dates", []) if _dates_events(source, name)), None)
     return roles
 
 
-def _found(source: DataSource, names: Sequence[str]) -> list[str]:
-    table, finder = source.cells.table, ColumnFinder(source.columns)
-    table.needing(names)
-    return [found for name in names if (found := finder.find(name))]
-
-
-def _task(source: DataSource, name: str, roles: Roles) -> Task:
-    column, file = source.columns[name], source.cells.table.files[0]
-    if column.type == "vector":
-        return "numbers"
-    distinct = column.distinct
-    if column.type == "category":
-        labels = source.cells.typed(name, "category").drop_nulls().unique()
-        markers = [label for label in labels if label in MISSING_WORDS]
-        if distinct - len(markers) >= 2:
-            roles.missing += [marker.upper() for marker in sorted(markers)]
-            distinct -= len(markers)
-    if distinct < 2:
-        raise failure(
-            "one-class",
-            file,
-            f"column `{shorten(name)}` has {plural(distinct, 'value')}, so there is nothing to predict",
-        )
-    if distinct == 2 and (column.type != "number" or column.whole):
-        return "yes_no"
-    if column.type == "number":
-        return "classes" if _is_class_number(column) else "numbers"
-    if column.type == "date" or distinct > min(_MOST_CLASSES, column.rows / 2):
-        holds = "dates" if column.type == "date" else f"{distinct:,} different values in {plural(column.rows, 'row')}"
-        raise failure(
-            "target-type", file, f"column `{shorten(name)}` holds {holds}, so it is neither classes nor a number"
-        )
-    return "classes"
-
-
-def _is_class_number(column: ColumnFacts) -> bool:
-    """Labels count up from 0 or 1. With more than a few of them, the name must say that they are labels."""
-    counts_up = column.whole and column.low in (-1, 0, 1) and column.high - column.low + 1 == column.distinct
-    named = re.search(r"class|label|digit|categ|type|kind|species", column.name, re.IGNORECASE)
-    return (
-        column.whole
-        and column.distinct <= min(_MOST_CLASSES, column.rows / 3)
-        and bool(
-            named
-            or (
-                counts_up
-                and column.distinct <= _MOST_NUMBER_CLASSES
-                and not re.search(r"count|num|n_|visits", column.name, re.IGNORECASE)
-            )
-        )
-    )
-
-
-def _reason_to_leave_out(source: DataSource, name: str, roles: Roles) -> str | None:
-    raw = source.cells.table.columns[name]
-    if raw.dtype.is_nested() and not source.cells.holds_vectors(name):
+def _reason_to_leave_out(
+    source: DataSource, evidence: TableEvidence, name: str, roles: Roles, alone: bool
+) -> str | None:
+    """With one column to go on, the task is to learn its relation to the target, however close that is."""
+    if name in source.cells.table.bookkeeping:
+        return "a row index"
+    if _is_nested(source, name) and not _holds_even_vectors(source, name):
         return "nested values"
-    column, clues = source.columns[name], source.clues
+    column = source.columns[name]
     if column.distinct + (column.missing > 0) < 2:
         return "the same in every row" if column.distinct else "empty"
-    if clues.is_group(name):
-        if roles.group is None or column.distinct < source.columns[roles.group].distinct:
-            roles.group = name
-        return "an id"
-    if clues.is_id(name):
-        return "an id"
-    for target, task in roles.targets.items():
-        kind: ColumnType = "category" if task != "numbers" else source.columns[target].type
-        if len(source.columns) > 1 + len(roles.targets) and clues.gives_away(name, target, kind):
-            return "gives the target away"
+    if alone and column.type == "number":
+        return None
+    targets = [(target, guess.type) for target, guess in roles.targets.items()]
+    if evidence.is_group(name):
+        often = column.rows - column.missing >= _OFTEN * column.distinct
+        if not often or any(evidence.gives_away(name, *target) for target in targets):
+            return _A_GROUP
+    elif evidence.is_id(name):
+        return _AN_ID
+    if not alone and any(evidence.restates(name, *target) for target in targets):
+        return "a copy of the target"
     return None
 
 
-def _kind(source: DataSource, name: str) -> str:
+def _take(source: DataSource, evidence: TableEvidence, name: str, roles: Roles, alone: bool) -> None:
     column = source.columns[name]
-    if column.type == "category" or source.clues.is_code(name):
-        return "categories" if column.distinct <= _MOST_ONE_HOT else "large categories"
-    return {"number": "numbers", "date": "dates", "text": "text", "vector": "vectors"}[column.type]
+    categories = "categories" if column.distinct <= _MOST_ONE_HOT else "codes"
+    kinds = [{"number": "numbers", "date": "dates", "vector": "vectors", "text": "text"}.get(column.type, categories)]
+    if column.joins_tags and column.distinct > _MOST_ONE_HOT:
+        kinds = ["text"]
+    elif evidence.is_group(name):
+        kinds = ["codes"]
+        roles.learned_ids.append(name)
+    elif not evidence.is_id(name) and (evidence.is_named_code(name) or evidence.is_postal_code(name)):
+        kinds = [categories]
+    elif evidence.acts_as_code(name):
+        kinds.append(categories)
+        roles.number_codes.append(name)
+    for kind in kinds:
+        roles.inputs.setdefault(kind, []).append(name)
+    if not alone and any(evidence.gives_away(name, target, it.type) for target, it in roles.targets.items()):
+        roles.strong.append(name)
+
+
+def _is_nested(source: DataSource, name: str) -> bool:
+    cells = source.cells.table.columns[name]
+    return cells.dtype.is_nested() and getattr(cells.dtype, "inner", None) != pl.String
+
+
+def _holds_even_vectors(source: DataSource, name: str) -> bool:
+    return holds_vectors(source.cells.table.columns[name]) and not source.cells.read(name, "vector").strays
+
+
+def _dates_events(source: DataSource, name: str) -> bool:
+    column = source.columns[name]
+    complete = not source.cells.read(name, "date").values.has_nulls()
+    return complete and column.distinct >= _FEWEST_DATES and not re.search("birth|dob", name, re.IGNORECASE)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 _ROWS_SEEN = 2_400_000
 """Epochs × rows, at most. It keeps a run to about half a minute on two cores."""
+_TINY = 20
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,9 @@ def recipe_for(rows: int, numbers: int, wide: bool, has_text: bool, predicts_num
     validation = 10 if rows < 100_000 else 5
     bins = 0 if numbers > 100 else 8 if numbers > 20 or rows < 4_000 else 32 if numbers <= 8 and rows >= 25_000 else 16
     epochs = min(60 if predicts_numbers else 40, max(4, _ROWS_SEEN // rows))
+    if rows < _TINY:
+        # An epoch is one step here.
+        return Recipe(batch_size, validation, 300, 0.01, 0, 0, 0, width=32, members=1)
     if has_text:
         return Recipe(batch_size, validation, min(epochs, 6 if rows > 5_000 else 20), 0.002, 0.5, 0, bins, 3, 32, 1, 1)
     if wide:

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Literal, NamedTuple
 
 import msgspec
 
@@ -21,15 +22,22 @@ _COMMENT_WIDTH = 96
 _WIDE = 300
 
 
-def spec_text(path: str, source: DataSource, reading: Reading, roles: Roles, by_date: bool) -> str:
+class Holdout(NamedTuple):
+    """Where the validation rows come from."""
+
+    kind: Literal["source", "last", "random", "none"]
+    group: str | None = None
+
+
+def spec_text(path: str | None, source: DataSource, reading: Reading, roles: Roles, holdout: Holdout) -> str:
     columns, rows = source.columns, source.rows
     numbers = [columns[name] for name in roles.inputs.get("numbers", [])]
     wide = "vectors" in roles.inputs or len(numbers) > _WIDE
-    recipe = recipe_for(rows, len(numbers), wide, "text" in roles.inputs, "numbers" in roles.targets.values())
+    predicts_numbers = any(guess.task == "numbers" for guess in roles.targets.values())
+    recipe = recipe_for(rows, len(numbers), wide, "text" in roles.inputs, predicts_numbers)
+    origin = shorten(path.rpartition("/")[2], 60) if path else "a table that you pass as `data`"
     header = [
-        *_comment(
-            f"Predicts {_names(roles.targets)} from {plural(rows, 'row')} of {shorten(path.rpartition('/')[2], 60)}."
-        ),
+        *_comment(f"Predicts {_names(roles.targets)} from {plural(rows, 'row')} of {origin}."),
         *_comment("Remove any column that is not yet known when you predict: it would flatter the scores."),
     ]
     lets = [
@@ -41,9 +49,9 @@ def spec_text(path: str, source: DataSource, reading: Reading, roles: Roles, by_
     lets += [f"let penalty = {spell_value(recipe.l1, 1)}"] * bool(recipe.l1)
     inputs = _inputs(columns, roles, recipe, lets)
     blocks = {
-        "data": _data(path, reading, roles, recipe, by_date),
+        "data": _data(path, reading, roles, recipe, holdout),
         "model": _model(columns, roles, recipe, inputs),
-        "train": _train(recipe),
+        "train": _train(recipe, validates=holdout.kind != "none"),
         "tune": _tune(recipe),
     }
     parts = [header, lets, *([f"{name} {{", *lines, "}"] for name, lines in blocks.items())]
@@ -62,36 +70,33 @@ def _columns(names: Sequence[str]) -> str:
     return spell_column(names[0]) if len(names) == 1 else f"[{', '.join(map(spell_column, names))}]"
 
 
-def _data(path: str, reading: Reading, roles: Roles, recipe: Recipe, by_date: bool) -> list[str]:
-    lines = [f"source = {quote(path)}"]
-    settings = msgspec.structs.asdict(reading)
-    for name, value in settings.items():
+def _data(path: str | None, reading: Reading, roles: Roles, recipe: Recipe, holdout: Holdout) -> list[str]:
+    lines = [f"source = {quote(path)}"] if path else []
+    for name, value in msgspec.structs.asdict(reading).items():
         if value != getattr(Reading(), name):
-            text = (
-                f"[{', '.join(map(quote, value))}]"
-                if isinstance(value, tuple)
-                else quote(value)
-                if isinstance(value, str)
-                else value
-            )
-            lines.append(f"{name} = {text}")
-    if roles.group:
-        lines += [
-            *_comment("This id repeats, so each one's rows stay in one part."),
-            f"group = {spell_column(roles.group)}",
-        ]
-    if roles.order and by_date:
-        lines += [
-            *_comment("Validate on the latest rows, as the model will meet later ones."),
-            f"order = {spell_column(roles.order)}",
-        ]
-        return [*lines, f"validation = last({recipe.validation}%)"]
+            lines.append(f"{name} = {_setting(name, value)}")
+    if holdout.group:
+        lines += _comment("This id repeats, so each one's rows stay in one part.")
+        lines.append(f"group = {spell_column(holdout.group)}")
+    if roles.order and holdout.kind == "last":
+        lines += _comment("Validate on the latest rows, as the model will meet later ones.")
+        return [*lines, f"order = {spell_column(roles.order)}", f"validation = last({recipe.validation}%)"]
+    if holdout.kind == "source":
+        return [*lines, *_comment("The source has validation rows of its own.")]
+    if holdout.kind == "none":
+        return [*lines, *_comment("There are too few rows to set any aside."), "validation = none"]
     if roles.order:
-        lines += [
-            *_comment("To predict the future, write last(…) below, and:"),
-            f"# order = {shorten(spell_column(roles.order), 200)}",
-        ]
+        lines += _comment("To predict the future, write last(…) below, and:")
+        lines.append(f"# order = {shorten(spell_column(roles.order), 200)}")
     return [*lines, f"validation = {recipe.validation}%"]
+
+
+def _setting(name: str, value: object) -> str:
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(quote, value))}]"
+    if isinstance(value, str):
+        return value if name == "spellings" else quote(value)
+    return str(value or "none")
 
 
 def _model(columns: Mapping[str, ColumnFacts], roles: Roles, recipe: Recipe, inputs: Mapping[str, str]) -> list[str]:
@@ -104,16 +109,11 @@ def _model(columns: Mapping[str, ColumnFacts], roles: Roles, recipe: Recipe, inp
     stages = [f"dense(width, gelu{extra}) -> dropout(drop)" for extra in [penalty, *[""] * (recipe.depth - 1)]]
     lines += ["", *(_comment("The l1 penalty lets the first layer ignore inputs that do not help.") if penalty else [])]
     lines.append(f"hidden = {' -> '.join([joined, *stages])}")
-    for name, task in roles.targets.items():
-        column = columns[name]
-        last = {
-            "classes": f"dense({column.distinct}, softmax)",
-            "yes_no": "dense(1, sigmoid)",
-            "numbers": f"dense({column.width})",
-        }
-        if task == "classes" and column.type == "number":
+    for name, guess in roles.targets.items():
+        activation = {"classes": ", softmax", "yes_no": ", sigmoid", "numbers": ""}[guess.task]
+        if guess.task == "classes" and columns[name].type == "number":
             lines += _comment("These numbers are taken as classes. To predict a quantity, end in dense(1).")
-        lines.append(f"output {spell_column(name)} = hidden -> {last[task]}")
+        lines.append(f"output {spell_column(name)} = hidden -> dense({guess.units}{activation})")
     return lines
 
 
@@ -136,7 +136,7 @@ def _inputs(columns: Mapping[str, ColumnFacts], roles: Roles, recipe: Recipe, le
     add("numbers", names, f"{fill}robust_scale(smooth_clip = 3)")
     add("ramps", names if recipe.bins else [], f"piecewise_linear({recipe.bins})")
     add("categories", roles.inputs.get("categories", []), "one_hot")
-    add("codes", roles.inputs.get("large categories", []), f"ordinal(min_count = 3) -> embedding({recipe.embedding})")
+    add("codes", roles.inputs.get("codes", []), f"ordinal(min_count = 3) -> embedding({recipe.embedding})")
     add("dates", roles.inputs.get("dates", []), "date_parts")
     add("words", roles.inputs.get("text", []), "tf_idf(max_tokens = 20000, min_count = 2)")
     add("vectors", roles.inputs.get("vectors", []), "auto")
@@ -158,13 +158,16 @@ def _tune(recipe: Recipe) -> list[str]:
     ]
 
 
-def _train(recipe: Recipe) -> list[str]:
+def _train(recipe: Recipe, validates: bool) -> list[str]:
+    stopping = [
+        *_comment("The run ends on the weights of its best epoch."),
+        f"patience = {recipe.patience or recipe.epochs}",
+    ]
     return [
         "optimizer = adamw(cosine_decay(rate), weight_decay = decay, beta_2 = 0.95)",
         f"batch_size = {recipe.batch_size}",
         f"epochs = {recipe.epochs}",
-        *_comment("The run ends on the weights of its best epoch."),
-        f"patience = {recipe.patience or recipe.epochs}",
+        *(stopping if validates else []),
         *(
             [*_comment("Several copies are trained and averaged."), f"members = {recipe.members}"]
             if recipe.members > 1

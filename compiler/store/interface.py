@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import msgspec
 import numpy as np
 import polars as pl
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from ..data.dataset import Fitted
+from ..data.fitted import Fitted
 from ..data.matrices import Array, Matrix
+from ..data.migrations import fitted_from
 from ..plan import ModelPlan, Plan, Reading
 from ..progress import Progress
 from ..scoring.assessment import answer_names, labels_of
@@ -16,7 +18,7 @@ from ..scoring.readout import read_out
 from .inference import NewRows
 from .predictions import Column, frame_of, prediction_columns
 
-INTERFACE_VERSION = 1
+INTERFACE_VERSION = 2
 ONNX_KEY = "mlpspec"
 SAVED_MODEL_FILE = "assets.extra/mlpspec.json"
 
@@ -35,6 +37,13 @@ class Interface(Struct, frozen=True):
         labelled = [output for output in plan.model.outputs if output.task != "numbers" and not output.reconstructs]
         classes = {name: labels_of(it, at) for it in labelled for at, name in enumerate(answer_names(it))}
         return cls(INTERFACE_VERSION, classes, fitted, plan.data.reading, plan.model)
+
+    @classmethod
+    def from_document(cls, document: dict[str, Any]) -> "Interface":
+        """Of an export of any format version. It raises msgspec.ValidationError if that is malformed."""
+        stored = msgspec.convert(document | {"encoders": msgspec.to_builtins(Fitted({}, {}, {}))}, cls)
+        encoders = fitted_from(document.get("encoders"), stored.model)
+        return structs.replace(stored, format_version=INTERFACE_VERSION, encoders=encoders)
 
     def encode(self, data: Any) -> dict[str, Array]:
         """A path or a table, as float32 arrays by the model's input names."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 import polars as pl
 
-from ..data.cells import Rows
+from ..data.columns.cells import Rows
 from ..data.matrices import Array
 from ..plan import OutputPlan
 from ..scoring.assessment import row_errors

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec import Struct, structs
 
-from ..data.cells import Rows
+from ..data.columns.cells import Rows
 from ..data.encoders.features import number_block
 from ..data.matrices import Array
 from ..plan import Feature, ModelPlan, OutputPlan

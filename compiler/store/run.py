@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from ..data.dataset import Fitted
+from ..data.fitted import Fitted
 from ..data.matrices import Array, Matrix
-from ..data.targets import has_targets
+from ..data.targets import with_targets
 from ..diagnostics import failure
 from ..plan.facts import Request
 from ..scoring.assessment import Assessment, Assessor
@@ -24,6 +24,7 @@ from .mistakes import Scored, wrong_rows
 from .predictions import frame_of
 from .review import Review
 from .searches import CrossValidation, Ranking
+from .soundness import stored_encoders
 from .truths import Truths
 from .writers import write_table
 
@@ -71,7 +72,7 @@ class StoredRun:
 
     @cached_property
     def fitted(self) -> Fitted:
-        return self.folder.read(folder.ENCODERS, Fitted)
+        return stored_encoders(self.folder, self.plan)
 
     @cached_property
     def _model(self) -> "OnnxModel":
@@ -119,10 +120,8 @@ class StoredRun:
     def _scored(self, new: NewRows, assessor: Assessor) -> Iterator[Scored]:
         targets, file, scored = Request.of(self.plan).targets, "", 0
         true_answers = Truths(self.plan.model)
-        for batch in new.batches([name for target in targets for name in target.columns]):
-            rows, file = batch[np.flatnonzero(has_targets(targets, batch))], batch.cells.table.files[0]
-            unlabelled = np.setdiff1d(batch.indices, rows.indices)
-            new.left_out.add("the target is missing", batch.cells.table.row_numbers[unlabelled])
+        for batch in new.batches(labelled=True):
+            rows, file = with_targets(targets, batch, new.left_out), batch.cells.table.files[0]
             if len(rows):
                 inputs = self.fitted.encode_inputs(self.plan.model, rows)
                 (truths, unseen), predictions = true_answers.of(rows, inputs), self._predicted(inputs, new)

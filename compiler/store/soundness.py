@@ -1,8 +1,12 @@
 """Whether a run's files belong together. Checksums settle that, but a folder of format version 1 has none."""
 
+from typing import Any
+
+import msgspec
 import polars as pl
 
-from ..data.dataset import Fitted
+from ..data.fitted import Fitted
+from ..data.migrations import fitted_from
 from ..files import read_bytes
 from ..plan import Plan
 from ..plan.document import measured_names
@@ -24,7 +28,10 @@ def refuse_unsound(folder: RunFolder) -> None:
 
 
 def stored_encoders(folder: RunFolder, plan: Plan) -> Fitted:
-    fitted = folder.read(files.ENCODERS, Fitted)
+    try:
+        fitted = fitted_from(folder.read(files.ENCODERS, dict[str, Any]), plan.model)
+    except msgspec.ValidationError as error:
+        raise damaged(folder.path / files.ENCODERS, error) from error
     refuse_unfit_encoders(folder, plan, fitted)
     return fitted
 

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 import numpy as np
 import polars as pl
 
-from ..data.cells import Rows
+from ..data.columns.cells import Rows
 from ..data.matrices import Array, Matrix
 from ..data.targets import encode_labels, encode_target, label_positions
 from ..plan import ModelPlan, OutputPlan

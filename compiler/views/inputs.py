@@ -8,7 +8,7 @@ from .constructs import spell_encoders
 from .text import Line, heading, table
 
 if TYPE_CHECKING:
-    from ..data.cells import Rows
+    from ..data.columns.cells import Rows
     from ..data.dataset import Dataset
     from ..data.matrices import Array
 
@@ -23,7 +23,13 @@ def describe_inputs(plan: Plan, dataset: "Dataset | None") -> list[Line]:
         if not declared.features:
             continue
         rows = [
-            [_columns(it), it.type, spell_encoders(it.encoders) or "none", f"{it.width:,}", _missing(it, dataset)]
+            [
+                _columns(it),
+                _type(it, dataset),
+                spell_encoders(it.encoders) or "none",
+                f"{it.width:,}",
+                _missing(it, dataset),
+            ]
             for it in declared.features[:_MOST_FEATURES]
         ]
         if len(declared.features) > _MOST_FEATURES:
@@ -40,11 +46,20 @@ def _columns(feature: Feature) -> str:
     return listing(names) if len(names) <= 3 else f"{names[0]} … {names[-1]} ({len(names):,} columns)"
 
 
+def _type(feature: Feature, dataset: "Dataset | None") -> str:
+    """With what its reading says of units, marks and spellings."""
+    readings = (it for name in feature.columns for it in dataset.fitted.readings[name]) if dataset else ()
+    said = dict.fromkeys(it.describe() for it in readings if it.kind == feature.type != "vector")
+    return f"{feature.type} ({listing(filter(None, said), 3)})" if any(said) else feature.type
+
+
 def _missing(feature: Feature, dataset: "Dataset | None") -> str:
     if dataset is None:
         return ""
     cells = dataset.parts["train"].cells
-    read = [cells.raw(it) if feature.type == "text" else cells.typed(it, feature.type) for it in feature.columns]
+    read = [
+        cells.column(it).cells if feature.type == "text" else cells.typed(it, feature.type) for it in feature.columns
+    ]
     return f"{sum(column.null_count() for column in read):,}"
 
 

@@ -25,7 +25,7 @@ def summarize(plan: Plan, dataset: "Dataset | None") -> list[Line]:
         *_data(plan, dataset),
         *describe_inputs(plan, dataset),
         *_network(plan),
-        *_outputs(plan),
+        *_outputs(plan, dataset),
         *_training(plan),
         *_defaults(plan),
     ]
@@ -44,7 +44,7 @@ def _data(plan: Plan, dataset: "Dataset | None") -> list[Line]:
         rows.append(["left out", plural(left_out, "row"), reason])
     if data.streamed:
         rows.append(
-            ["streamed", "", "too large for memory: the encoders are fitted to a random sample of the training rows"]
+            ["streamed", "", "read a batch at a time: the encoders are fitted to a random sample of the training rows"]
         )
     note = " (from keras.datasets, loaded when it runs)" if is_named_set(data.source) else ""
     return heading("Data", shown_path(data.source) + note) + table(rows, right=[1])
@@ -108,7 +108,7 @@ def _arithmetic(layer: LayerPlan, terms: list[Term]) -> str:
     return "0" if not terms else sums if sums.isdigit() else f"{sums} = {layer.parameters:,}"
 
 
-def _outputs(plan: Plan) -> list[Line]:
+def _outputs(plan: Plan, dataset: "Dataset | None") -> list[Line]:
     lines = []
     for output in plan.model.outputs:
         metrics = [_metric(named) for named in output.metrics]
@@ -117,6 +117,9 @@ def _outputs(plan: Plan) -> list[Line]:
             ["loss", spell_in_full(output.loss)],
             ["metrics", ", ".join(metrics) or "none"],
         ]
+        readings = (it for name in output.columns for it in dataset.fitted.readings[name]) if dataset else ()
+        if any(said := dict.fromkeys(it.describe() for it in readings if it.kind == output.target_type != "vector")):
+            rows.insert(1, ["read as", listing(filter(None, said), 3)])
         if output.scale_target:
             steps = "log1p, then standardized" if output.scale_target == "log1p" else "standardized"
             rows.append(["scale_target", f"{steps} for the loss; metrics and predictions are in the data's units"])
@@ -135,7 +138,8 @@ def _metric(named: MetricPlan) -> str:
 
 
 def describe_task(output: OutputPlan) -> str:
-    columns = f": {listing(map(shorten, output.columns))}" if len(output.columns) > 1 else ""
+    names = output.tags or output.columns
+    columns = f": {listing(map(shorten, names))}" if len(names) > 1 else ""
     if output.reconstructs:
         return f"input `{output.reconstructs}` itself, as encoded: an autoencoder"
     if output.task == "numbers":

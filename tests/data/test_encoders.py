@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from support import compiled, parquet, write
 
-from mlpspec.data.tokens import tokenize
+from mlpspec.data.columns.tokens import tokenize
 
 
 def encode(chain, **columns):
@@ -134,7 +134,7 @@ def test_like_named_columns_are_one_block():
     [
         ("1 2 3 10 2.0", "dense(4, softmax)", ["1", "2", "3", "10"]),
         ("-1 +1 +1 -1 1", "dense(1, sigmoid)", ["-1", "+1"]),
-        ("1.0 0.0 1.0 NA 1", "dense(1, sigmoid)", ["0", "1"]),
+        ("1.0 0.0 1.0 NA 1", "dense(1, sigmoid)", ["0.0", "1.0"]),
         ("human bot human Human bot", "dense(1, sigmoid)", ["human", "bot"]),
         ("Yes Yes Yes No yes", "dense(1, sigmoid)", ["No", "Yes"]),
     ],

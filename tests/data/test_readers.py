@@ -15,8 +15,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import compiled, parquet, write
 
-from mlpspec import MlpError
-from mlpspec.data.cells import Cells
 from mlpspec.data.sources import delimited, read_source
 from mlpspec.plan import Reading
 
@@ -197,22 +195,6 @@ def test_one_columns_commas_never_make_thousands_of_anothers_points():
 def test_two_digit_years_that_could_come_first():
     assert "date_format" in message(write("table.csv", dates("%y/%m/%d")))
     assert_clean("table.csv", 'date_format = "%y/%m/%d"')
-
-
-def test_a_later_file_takes_the_training_spellings_where_it_does_not_decide():
-    trained = compiled(
-        MODEL, write("table.csv", text(delimiter=";", cell=typed(float, german)).replace("2024-05-13", "13/05/2024"))
-    ).dataset.fitted
-
-    def cells(content):
-        return Cells(read_source(str(write("new.csv", content)), Reading()).rows, trained.spellings.copy())
-
-    assert [
-        cells(it).typed("body mass", "number")[0] for it in ("body mass;day\n1,250;x", "body mass,day\n1.250,x")
-    ] == [1.25, 1.25]
-    assert cells("n,day\n1,03/04/1970").typed("day", "date")[0] == (31 + 28 + 31 + 2) * 86_400
-    with pytest.raises(MlpError, match="3/14/1970"):
-        cells("n,day\n1,03/04/1970\n2,3/14/1970").typed("day", "date")
 
 
 def test_nested_and_binary_parquet_columns():

@@ -1,10 +1,15 @@
+from pathlib import Path
+
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import compiled, idx_folder, parquet, random_images
+from support import codes, compiled, idx_folder, parquet, random_images
 
 from mlpspec.data.matrices import Bytes
-from mlpspec.data.splits import Strata, set_aside
+from mlpspec.data.splits.division import Strata, set_aside
+from mlpspec.diagnostics import Source
+from mlpspec.pipeline import Job, compile_job
 from mlpspec.plan import Split
 
 MODEL = "model { input x output y = x -> dense(1) }"
@@ -67,3 +72,36 @@ def test_npz_pairs_become_columns_with_a_test_part():
     )
     plan = compiled(MODEL, "a.npz").checked_plan()
     assert (plan.model.inputs[0].width, plan.data.rows) == (6, {"train": 9, "validation": 1, "test": 4})
+
+
+def test_copies_of_a_row_stay_in_one_part_also_in_folds():
+    random = np.random.default_rng(0)
+    source = np.concatenate([np.arange(200), np.repeat(np.arange(200, 210), 15)])
+    path = parquet(id=np.arange(350), x=random.normal(size=210)[source], y=(source >= 200).astype(int))
+
+    def shared(settings, fold=None):
+        job = Job(Source("a.mlp", f"data {{ test = 20% {settings} }} {MODEL}"), Path.cwd(), data=str(path), fold=fold)
+        train, *held = (set(source[rows.indices]) for rows in compile_job(job).dataset.parts.values())
+        assert held
+        return train & set.union(*held)
+
+    assert not shared("")
+    assert not shared("", (1, 3))
+    assert shared("copies = apart")
+
+
+def test_a_table_of_few_different_rows_still_splits_by_row():
+    x = np.arange(400) % 16
+    assert {part: len(rows) for part, rows in parts("", x=x, y=x % 2).items()} == {"train": 360, "validation": 40}
+
+
+@pytest.mark.parametrize("stream", ["true", "false"])
+def test_a_row_with_no_order_value_is_an_error(stream):
+    path = parquet(x=[0.1, 0.2, 0.3], y=[1, 2, 3], day=[1, None, 2])
+    assert codes(f"data {{ order = day validation = last(1) stream = {stream} }} {MODEL}", path) == ["missing-order"]
+
+
+def test_npz_validation_arrays_are_the_validation_part():
+    np.savez("a.npz", x_train=np.ones((10, 2)), y_train=np.arange(10.0), x_val=np.ones((4, 2)), y_val=np.ones(4))
+    assert compiled(MODEL, "a.npz").checked_plan().data.rows == {"train": 10, "validation": 4}
+    assert compiled(f"data {{ validation = 2 }} {MODEL}", "a.npz").plan.data.rows == {"train": 8, "validation": 2}

@@ -9,7 +9,7 @@ import pytest
 from support import mlp, write
 
 import mlpspec
-from mlpspec.data import dataset, large, shards
+from mlpspec.data import dataset, sampling, shards
 from mlpspec.data.sources import parquet
 from mlpspec.plan import passes
 from mlpspec.runner import execute, slicing
@@ -39,8 +39,8 @@ def table():
 @pytest.fixture
 def little_memory(monkeypatch):
     for module, name, value in (
-        (large, "WHOLE_BYTES", 300_000),
-        (large, "SAMPLE_BYTES", 300_000),
+        (sampling, "WHOLE_BYTES", 300_000),
+        (sampling, "SAMPLE_BYTES", 300_000),
         (shards, "SHARD_BYTES", 900_000),
         (parquet, "_FIRST_ROWS", 700),
         (passes, "_SLICE_BYTES", 400_000),
@@ -57,7 +57,7 @@ def test_rows_sorted_by_label_train_as_well_as_in_memory(table, request):
     held = mlpspec.compile("a.mlp").run()
     request.getfixturevalue("little_memory")
     compiled = mlpspec.compile("a.mlp")
-    assert "too large for memory" in compiled.summary()
+    assert "a batch at a time" in compiled.summary()
     assert len(compiled.dataset.parts["train"]) < ROWS / 2
     run = compiled.run()
     assert (held.plan.data.streamed, run.plan.data.streamed) == (False, True)
@@ -119,8 +119,8 @@ def test_it_resumes_exactly_from_the_middle_of_an_epoch(table, little_memory, mo
     whole = mlpspec.compile("a.mlp").run()
     save, calls = execute.write_checkpoint, iter(range(100))
 
-    def stop_at_the_fourth(path, state, variables):
-        save(path, state, variables)
+    def stop_at_the_fourth(path, state, *rest):
+        save(path, state, *rest)
         if next(calls) == 3:
             assert state.rows_done
             raise KeyboardInterrupt

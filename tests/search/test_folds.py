@@ -9,7 +9,7 @@ from support import SPECS, compiled, mlp, parquet
 
 from mlpspec.backend.engine import Engine
 from mlpspec.backend.shared import SharedEngine, program_key
-from mlpspec.data.splits import Strata, fold_of
+from mlpspec.data.splits.division import Strata, fold_of
 from mlpspec.diagnostics import Source
 from mlpspec.pipeline import Job
 from mlpspec.progress import Progress

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ...diagnostics import Span
 from ...plan import Feature
-from ...plan.names import MISSING_WORDS, label_key
+from ...plan.names import marker_meaning
 from ...wording import listing, plural, shorten
 from ..columns import spell_column
 from ..features import BLOCK_SIZE
@@ -92,7 +92,8 @@ def markers_as_classes(subject: Subject) -> None:
     for goal in subject.draft.goals if subject.facts else []:
         for column in goal.targets if goal.target_type == "category" and goal.output in subject.sized.labels else []:
             labels = subject.facts.labels[column.name] if subject.facts else []
-            for found in (it for it in labels if label_key(it.label) in MISSING_WORDS):
+            rows = {it.label: sum(it.counts.values()) for it in labels}
+            for found in (it for it in labels if marker_meaning(it.label, rows) != "value"):
                 subject.findings.warning(
                     "marker-as-class",
                     goal.output.span,
@@ -111,7 +112,12 @@ def targets_against_the_task(subject: Subject) -> None:
                 f"column `{shorten(names[0])}` is {goal.targets[0].low:g} in every row, so there is nothing to learn"
             )
             subject.findings.error("one-class", goal.output.span, message)
-        if goal.task == "numbers" or sum(column.width for column in goal.targets) < 2 or subject.evidence is None:
+        if (
+            goal.task == "numbers"
+            or goal.target_type == "tags"
+            or sum(column.width for column in goal.targets) < 2
+            or subject.evidence is None
+        ):
             continue
         numeric = all(column.numeric or column.type == "vector" for column in goal.targets)
         exclusive = numeric and subject.evidence.adds_up_to_one(names)

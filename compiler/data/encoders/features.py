@@ -9,7 +9,7 @@ from msgspec import Struct
 from ...diagnostics import failure
 from ...plan import ColumnType, Feature
 from ...wording import shorten
-from ..cells import Rows
+from ..columns.cells import Rows
 from ..matrices import Array, Bytes, Dense, Matrix, OneHot, Sparse, sparse_side_by_side
 from .calendar import DateParts
 from .numbers import FITTERS, Affine, Fill, Log1p, Numbers, NumberStep
@@ -20,7 +20,7 @@ _CHUNK_VALUES = 1 << 22
 Lookup = Categories | Ordinals | Words | DateParts | None
 
 
-class FittedFeature(Struct, frozen=True):
+class FittedFeature(Struct, frozen=True, omit_defaults=True):
     columns: list[str]
     type: ColumnType
     read_width: int
@@ -30,6 +30,10 @@ class FittedFeature(Struct, frozen=True):
     steps: list[NumberStep]
     seen: tuple[float, float] | None = None
     """The lowest and the highest number in the training rows."""
+    words: list[tuple[str, str]] = []
+    """Each column and word that recurs among its numbers or dates. Each gets a 0/1 value, after all others."""
+    gaps: list[str] = []
+    """The columns in which some training row has no value."""
 
     def encode(self, rows: Rows) -> Matrix:
         start = _looked_up(self.columns, self.type, self.lookup, rows)
@@ -52,6 +56,7 @@ class FittedFeature(Struct, frozen=True):
             if isinstance(step, Fill) and step.flagged:
                 flags.append(np.isnan(numbers.raw[:, step.flagged]))
             numbers = step.apply(numbers)
+        flags += [_has_word(rows, column, self.type, word)[:, None] for column, word in self.words]
         if numbers.raw.dtype == np.uint8 and not flags:
             scale, offset = (
                 np.broadcast_to(it, self.width).astype(np.float32) for it in (numbers.scale, numbers.offset)
@@ -125,7 +130,27 @@ def _fit(feature: Feature, rows: Rows, counted: Mapping[str, pl.DataFrame], firs
             flags += len(step.flagged) if isinstance(step, Fill) else 0
             numbers = step.apply(numbers)
         steps += fitted
-    return FittedFeature(feature.columns, feature.type, read_width, numbers.raw.shape[1] + flags, lookup, steps, seen)
+    beside = [(column, word) for column in feature.columns for word in _words_in(rows, column, feature.type)]
+    gaps = [column for column in feature.columns if _has_gaps(rows, column, feature.type, counted)]
+    width = numbers.raw.shape[1] + flags + len(beside)
+    return FittedFeature(feature.columns, feature.type, read_width, width, lookup, steps, seen, beside, gaps)
+
+
+def _has_gaps(rows: Rows, column: str, kind: ColumnType, counted: Mapping[str, pl.DataFrame]) -> bool:
+    if kind == "category" and counted:
+        return counted[column]["value"].has_nulls()
+    cells = rows.cells.typed(column, kind)
+    return cells.has_nulls() and rows.of(cells).has_nulls()
+
+
+def _words_in(rows: Rows, column: str, kind: ColumnType) -> list[str]:
+    words = rows.words(column, kind)
+    return [] if words is None else words.drop_nulls().unique().sort().to_list()
+
+
+def _has_word(rows: Rows, column: str, kind: ColumnType, word: str) -> Array:
+    words = rows.words(column, kind)
+    return np.zeros(len(rows), bool) if words is None else words.eq_missing(word).to_numpy()
 
 
 def _looked_up(columns: list[str], kind: ColumnType, lookup: Lookup, rows: Rows) -> Dense | OneHot | Sparse:
@@ -139,7 +164,7 @@ def _looked_up(columns: list[str], kind: ColumnType, lookup: Lookup, rows: Rows)
 def number_block(columns: list[str], kind: ColumnType, rows: Rows) -> Array:
     """Number columns side by side, or one column of vectors. Pixels come as bytes."""
     arrays = [rows.typed(column, kind).to_numpy() for column in columns]
-    if kind == "vector":
+    if kind in ("vector", "tags"):
         return arrays[0]
     with np.errstate(invalid="ignore"):
         if len(arrays) >= _BYTE_BLOCK and all((array.astype(np.uint8) == array).all() for array in arrays):

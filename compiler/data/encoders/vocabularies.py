@@ -4,12 +4,14 @@ from typing import Literal
 
 import numpy as np
 import polars as pl
+from msgspec import field
 
 from ...plan import Construct
 from ..matrices import Array, OneHot, Sparse, sparse_stack
 from .numbers import Step
 
 _CHUNK_ROWS = 1_000
+_MOST_RARE = 10_000
 
 
 def value_counts(values: pl.Series) -> pl.DataFrame:
@@ -30,6 +32,11 @@ def _commonest(counts: pl.DataFrame, most: int, min_count: int) -> list[str]:
     return _ranked(counts.drop_nulls().filter(pl.col("count") >= min_count))["value"].head(most).to_list()
 
 
+def _known_and_rare(counts: pl.DataFrame, encoder: Construct) -> tuple[list[str], list[str]]:
+    known = _commonest(counts, encoder["max_tokens"], encoder["min_count"])
+    return sorted(known), sorted(_commonest(counts, len(known) + _MOST_RARE, 1)[len(known) :])
+
+
 def positions(values: pl.Series, known: list[str]) -> Array:
     """Each value's place in the list, or -1."""
     return values.cast(pl.Enum(known), strict=False).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
@@ -44,11 +51,13 @@ class Categories(Step, frozen=True, tag="one_hot"):
 
     categories: list[str]
     has_other: bool
+    rare: list[str] = field(default_factory=list)
+    """Training rows had these too seldom to give them a feature, so they are no news at prediction."""
 
     @classmethod
     def fit(cls, counts: pl.DataFrame, encoder: Construct) -> "Categories":
-        known = sorted(_commonest(counts, encoder["max_tokens"], encoder["min_count"]))
-        return cls(known, len(known) < len(counts))
+        known, rare = _known_and_rare(counts, encoder)
+        return cls(known, len(known) < len(counts), rare)
 
     def apply(self, keys: pl.Series) -> OneHot:
         found = positions(keys, self.categories)
@@ -61,10 +70,12 @@ class Ordinals(Step, frozen=True, tag="ordinal"):
 
     categories: list[str]
     first: int
+    rare: list[str] = field(default_factory=list)
 
     @classmethod
     def fit(cls, counts: pl.DataFrame, encoder: Construct, first: int) -> "Ordinals":
-        return cls(sorted(_commonest(counts, encoder["max_tokens"], encoder["min_count"])), first)
+        known, rare = _known_and_rare(counts, encoder)
+        return cls(known, first, rare)
 
     @property
     def end(self) -> int:

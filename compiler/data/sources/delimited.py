@@ -15,8 +15,7 @@ import polars as pl
 from ...diagnostics import MlpError, failure
 from ...plan import Reading
 from ...wording import plural
-from ..numbers import decimal_evidence
-from ..table import Marks, Table
+from ..table import Table
 from .layout import NOTHING_EXPECTED, SAMPLE_RECORDS, Expected, Layout, find_layout
 from .quotes import Quoting
 from .separators import (
@@ -34,7 +33,6 @@ _BLOCK_CHARACTERS = 8 << 20
 _BLOCK_COLUMNS = 200
 """Each column of a block has a fixed cost, so a file with more columns is read several blocks at once."""
 _MOST_BLOCKS = 16
-_FEW_CELLS = 3
 
 
 def read_delimited(path: Path, reading: Reading, expected: Expected = NOTHING_EXPECTED) -> Iterator[Table]:
@@ -53,13 +51,11 @@ def read_delimited(path: Path, reading: Reading, expected: Expected = NOTHING_EX
         block = records.after(block, layout.start)
         size = _BLOCK_CHARACTERS * min(max(1, layout.fields // _BLOCK_COLUMNS), _MOST_BLOCKS)
         following = _next_block(text, size - _BLOCK_CHARACTERS) if size > _BLOCK_CHARACTERS else ""
-        marks = None
         while True:
             block += squeezed(following) if aligned else following
             first_row = records.count + 1
             table = layout.table(records.columns(block), path, reading, first_row)
-            marks = marks if marks and marks.decimal else _marks(table, separator, block)
-            table.share_read, table.marks, table.separator = share_read(), marks, separator
+            table.share_read, table.separator = share_read(), separator
             table.notes += records.notes
             yield table
             block, following = "", _next_block(text, size)
@@ -85,18 +81,6 @@ def _layout(head: list[str], separator: str, reading: Reading, path: Path, expec
     layout = find_layout(sample, reading, path, expected)
     note = "the header is one field short, so each row's first field is taken as its row name, as R writes it"
     return replace(layout, notes=[*layout.notes, note])
-
-
-def _marks(table: Table, separator: str, block: str) -> Marks:
-    """Semicolons between fields are the habit where 1.250 means thousands, and commas where it does not."""
-    if separator == "," and '"' not in block:
-        return Marks(".")
-    points, commas = decimal_evidence(pl.concat([cells.head(100) for cells in table.columns.values()]))
-    if separator == ",":
-        return Marks(".") if commas < _FEW_CELLS else Marks(None, ",") if points else Marks(",", ".")
-    if max(points, commas) > 10 * min(points, commas):
-        return Marks("." if points > commas else ",")
-    return Marks(None, ".," if separator == ";" else ",")
 
 
 def _next_block(text: TextIO, characters: int) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Literal
 
-from ..numbers import MISSING_MARKERS
+from ..columns.raw import MISSING_MARKERS
 
 Record = Sequence[str]
 Verdict = Literal["names", "probably names", "unclear", "data"]

@@ -13,7 +13,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ..numbers import parse_numbers
+from ..columns.marks import Mark
+from ..columns.numbers import NumberReading
+from ..columns.raw import RawColumn
 from ..table import Table
 
 Numbers = NDArray[np.float64]
@@ -171,12 +173,13 @@ class Totals:
         return len(table)
 
     def _is_total_with_no_label(self, table: Table, numbers: Numbers, sums: _Sums, start: int, row: int) -> bool:
-        """Its words, if it has any, are new. Nor is it the next of a series that doubles."""
+        """Its words, if it has any, are new. Nor is it the next of a series that doubles, or that counts up."""
         if sums.terms_behind(numbers[row], _steps(numbers[:_NEARBY_ROWS]), labelled=False) < _CONVINCING_TERMS:
             return False
-        doubles = start > 0 and np.allclose(np.nan_to_num(numbers[row]), 2 * np.nan_to_num(numbers[start - 1]))
+        before, last, this = np.nan_to_num(numbers[[max(0, start - 2), max(0, start - 1), row]])
+        continues = start > 0 and (np.allclose(this, 2 * last) or np.allclose(this - last, last - before))
         has_words = not self._holds_numbers.all()
-        return not doubles and (not has_words or self._new_word(table, start, row) is not None)
+        return not continues and (not has_words or self._new_word(table, start, row) is not None)
 
     def _new_word(self, table: Table, above: int, row: int) -> tuple[str, str | None] | None:
         """The first column of words in which the row has a word, or a gap, that the rows above do not."""
@@ -187,13 +190,14 @@ class Totals:
         return None
 
     def _label_of_first_subtotal(self, head: Table, numbers: Numbers) -> tuple[str, str | None] | None:
-        """So that subtotals are found in any language, or with only a gap for a label."""
+        """So that subtotals are found in any language, or with only a gap for a label. One alone may be chance."""
         numbers = np.where(self._holds_numbers, numbers, np.nan)
         above = np.nancumsum(numbers, axis=0) - np.nan_to_num(numbers)
         adds_up = (np.abs(numbers - above) <= _MOST_ROUNDING * np.abs(above)) & (above != 0)
         for row in np.flatnonzero(adds_up.any(axis=1)).tolist():
             if self._is_total_with_no_label(head, numbers, _Sums.of(numbers[:row]), row, row):
-                return self._new_word(head, row, row)
+                label = self._new_word(head, row, row)
+                return label if label and head.columns[label[0]].eq_missing(label[1]).sum() > 1 else None
         return None
 
     def _labels(self, table: Table) -> dict[int, str]:
@@ -228,11 +232,14 @@ class Totals:
             return np.empty((len(table), 0))
         cells = pl.concat([table.columns[name] for name in names]).str.head(_LONGEST_LABEL)
 
-        def read(decimal: str) -> Numbers:
-            return parse_numbers(cells, decimal)[0].to_numpy().reshape(len(names), len(table)).T.copy()
+        def read(decimal: Mark) -> Numbers:
+            return (
+                NumberReading(decimal).read(RawColumn(cells)).values.to_numpy().reshape(len(names), len(table)).T.copy()
+            )
 
-        usual = table.reading.decimal or ("," if table.separator == ";" else ".")
-        numbers, other = read(usual), "." if usual == "," else ","
+        usual: Mark = table.reading.decimal or ("," if table.separator == ";" else ".")
+        other: Mark = "." if usual == "," else ","
+        numbers = read(usual)
         if not table.reading.decimal and cells.str.contains(other, literal=True).any():
             otherwise = read(other)
             numbers = np.where(np.isnan(otherwise).sum(axis=0) < np.isnan(numbers).sum(axis=0), otherwise, numbers)

@@ -4,12 +4,19 @@ from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 
+from .raw import ColumnReading, RawColumn, Read
+
 # Scripts that put no spaces between words, or that glue endings on, give letters and pairs of letters.
 _RUN = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 _LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--{_RUN}]"
 _WORD = rf"{_LETTER}+(?:'{_LETTER}+)*|{_RUN}|\p{{Extended_Pictographic}}"
 _ASCII_WORD = r"[a-z0-9]+(?:'[a-z0-9]+)*"
 _CHUNK_ROWS = 1_500
+
+
+class TextReading(ColumnReading, frozen=True, tag="text"):
+    def read(self, column: RawColumn) -> Read:
+        return Read(tokenize(column.text))
 
 
 def tokenize(texts: pl.Series) -> pl.Series:

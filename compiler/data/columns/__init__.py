@@ -1,0 +1,1 @@
+"""How each column is read: decided once from the training table, stored with the run, and replayed."""

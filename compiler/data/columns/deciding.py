@@ -1,0 +1,152 @@
+"""Decides a column's type and its readings, from the training table."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import polars as pl
+
+from ...plan import ColumnType, Reading
+from .categories import CategoryReading, decide_categories
+from .dates import ORDERS, DateReading, decide_dates
+from .lists import TagReading, VectorReading, decide_tags, decide_vectors, look_like_vectors
+from .marks import Decimal, TableMarks, decide_decimal
+from .numbers import NumberReading, decide_numbers
+from .raw import MOST_WORDS, RawColumn, folded
+from .tokens import TextReading, tokenize
+
+AnyReading = NumberReading | DateReading | CategoryReading | TextReading | VectorReading | TagReading
+
+_FEW_VALUES = 12
+
+
+class Decisions:
+    """Of one column. Each is made when it is first asked for, and once."""
+
+    def __init__(self, column: RawColumn, settings: Reading, table_marks: Callable[[], TableMarks]) -> None:
+        self._column, self._settings, self._table_marks = column, settings, table_marks
+
+    def reading(self, kind: ColumnType) -> AnyReading:
+        match kind:
+            case "number":
+                return self.numbers
+            case "date":
+                return self._dates[0]
+            case "category":
+                by_value = self.type in ("number", "date") and self.doubtful_row(self.type) is None
+                values = (self.numbers if self.type == "number" else self._dates[0]) if by_value else None
+                return decide_categories(self._column, values, self._settings.spellings)
+            case "vector":
+                return decide_vectors(self._column)
+            case "tags":
+                return decide_tags(self._column)
+            case "text":
+                return TextReading()
+
+    def doubtful_row(self, kind: ColumnType) -> int | None:
+        """A row that could be read in two ways, where nothing in the table settles which."""
+        return self._decimal.doubtful_row if kind == "number" else self._dates[1] if kind == "date" else None
+
+    @cached_property
+    def type(self) -> ColumnType:
+        column = self._column
+        if column.cells.dtype.is_nested():
+            return "vector"
+        if column.cells.dtype in (pl.Date, pl.Datetime) or (self._settings.date_format and self._looks_like_dates()):
+            return "date"
+        if self.is_numeric:
+            return "category" if self._has_leading_zeros() else "number"
+        if self._has_digits and self._looks_like_dates():
+            return "date"
+        if self._has_digits and look_like_vectors(column.sample):
+            return "vector"
+        return "text" if _looks_like_text(column.sample.cells) else "category"
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        """A few stray cells do not turn numbers into categories, but grades such as 1, 2, 3+ are categories."""
+        column = self._column
+        if not column.is_text or column.is_plain or not len(column.sample):
+            return column.cells.dtype not in (pl.Date, pl.Datetime) and not column.cells.dtype.is_nested()
+        if not self._has_digits:
+            return False
+        sample = RawColumn(column.sample.cells.str.head(100), column.sample.stored_numbers)
+        reading = decide_numbers(sample, self._decimal.mark)
+        values, strays, words = reading.read(sample)
+        worded = 0 if words is None else words.filter(values.is_null()).count()
+        odd, numbers = (
+            sample.cells.gather(list(strays)),
+            values.filter(words.is_null()) if words is not None else values,
+        )
+        different = numbers.drop_nulls().n_unique()
+        if different + len(reading.words) + odd.n_unique() <= _FEW_VALUES:
+            rare = worded + len(odd) <= max(1, 0.02 * len(sample))
+            return rare and 2 * numbers.count() > len(sample)
+        # Codes such as V27 and E909 among 250.8 and 401 are too many to be words, and recur too often to be slips.
+        recur = len(reading.words) == MOST_WORDS and odd.n_unique() < len(odd)
+        codes = recur or (odd.n_unique() > MOST_WORDS and (values == values.round()).all())
+        measured = 2 * (values != values.round()).sum() > values.count()
+        share = 0.02 if codes else 0.5 if measured else 0.2
+        return different > len(reading.words) and len(odd) <= max(1, share * (len(sample) - worded))
+
+    @property
+    def has_numbers_among_words(self) -> bool:
+        """True of grades such as 1, 2, 3+, which an encoder of numbers can read too."""
+        sample = self._column.sample
+        if 2 * sample.plain_numbers.count() < len(sample) or sample.cells.n_unique() > _FEW_VALUES:
+            return False
+        return bool(self.numbers.words) and not self.numbers.read(sample).strays
+
+    @cached_property
+    def numbers(self) -> NumberReading:
+        return decide_numbers(self._column, self._decimal.mark)
+
+    @cached_property
+    def _decimal(self) -> Decimal:
+        if self._settings.decimal:
+            return Decimal(self._settings.decimal)
+        return decide_decimal(self._column, self._table_marks)
+
+    @cached_property
+    def _dates(self) -> tuple[DateReading, int | None]:
+        return decide_dates(self._column, self._settings)
+
+    @cached_property
+    def _has_digits(self) -> bool:
+        """Whether some cell starts as a number, a date or a list does. It spares most words a closer look."""
+        return self._column.sample.cells.str.contains(r"^[^\p{L}]*\d|^\p{L}+[ .,$]|\d.*\d.*\d").any() and (
+            self._column.sample.cells.str.head(30).str.contains(r"\d").any()
+        )
+
+    def _has_leading_zeros(self) -> bool:
+        column = self._column
+        if not column.is_text or column.sample.cells.str.contains(self._decimal.mark or ".", literal=True).any():
+            return False
+        return column.cells.str.contains(r"^\s*0\d+\s*$").any()
+
+    def _looks_like_dates(self) -> bool:
+        text = folded(self._column.sample.text.str.head(60))
+        worded = text.filter(~text.str.contains("[1-9]"))
+        text = text.filter(text.str.contains("[1-9]"))
+        if not len(text) or (worded.n_unique() > MOST_WORDS) or text.n_unique() < worded.n_unique():
+            return False
+        head, reading = text.head(100), DateReading(1950, format=self._settings.date_format)
+        if head.str.contains(r"^\d{4}-\d\d$").all():
+            # Seasons such as 2011-12 and 2012-13 are not months.
+            return not reading.parsed(text)["seconds"].has_nulls()
+        if not reading.format and head.str.contains(r"\d{4}|\d\d?\D.*\d\d").sum() < 0.8 * len(head):
+            return False
+        dates = pl.repeat(False, len(head), eager=True)
+        for order in ORDERS:
+            dates |= DateReading(1950, order, reading.format).parsed(head)["seconds"].is_not_null()
+            if dates.sum() >= 0.8 * len(head):
+                return True
+        return False
+
+
+def _looks_like_text(sample: pl.Series) -> bool:
+    """Ids such as 2024-AB-17 split into several tokens too, but they have neither spaces nor words."""
+    if sample.n_unique() <= min(100, len(sample) / 2):
+        return False
+    head = sample.head(200)
+    phrases = head.str.contains(r"\S\s+\S|[^\x00-\x7f]{6}|(?:\b[a-zA-Z]*[g-zG-Z][a-zA-Z]{2,}\b.*){3}").sum()
+    return 2 * phrases >= len(head) and tokenize(head).list.len().sum() >= 3 * len(head)

@@ -1,0 +1,117 @@
+"""The little that a split needs to know of each row. Streamed data holds only this for all its rows."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from ...plan import ColumnType
+from ...plan.facts import ColumnFacts, Request
+from ..columns.cells import Rows
+from ..matrices import Array
+from ..table import LeftOut
+from ..targets import with_targets
+from .division import Strata
+
+_CHANCE_FACTOR = 10
+_MOST_COPIED_SHARE = 0.1
+_MEASURED_VALUES = 50
+
+
+@dataclass(frozen=True)
+class KeyPlan:
+    request: Request
+    order_type: ColumnType
+    possible_rows: float | None
+    """How many different rows the columns' values could make. None if copies need not be looked for."""
+
+    @classmethod
+    def of(cls, request: Request, columns: Mapping[str, ColumnFacts], sampled: bool) -> "KeyPlan":
+        data = request.data
+        order_type = columns[data.order].type if data.order else "number"
+        by_chance = request.fold or "random" in (data.validation.kind, data.test.kind)
+        possible = None
+        if by_chance and data.copies == "together" and not data.group:
+            used = [columns[name] for name, _ in request.typed_columns()]
+            if sampled or not any(it.type != "vector" and it.distinct == it.rows for it in used):
+                possible = math.prod(map(_possible_values, used))
+        return cls(request, order_type if order_type in ("number", "date") else "category", possible)
+
+    def keys(self, rows: Rows, first_position: int, left_out: LeftOut) -> pl.DataFrame:
+        """For each row that has its targets: its `position` in the source, and what the split needs of it."""
+        data, rows = self.request.data, with_targets(self.request.targets, rows, left_out)
+        keys = {"position": pl.Series(rows.indices + first_position)}
+        labelled = [target.columns[0] for target in self.request.targets if target.type == "category"]
+        if labelled:
+            keys["class"] = rows.typed(labelled[0], "category")
+        if data.group:
+            keys["group"] = rows.typed(data.group, "category")
+        if data.order:
+            keys["order"] = rows.typed(data.order, self.order_type)
+            if keys["order"].has_nulls() and not data.hashed_split:
+                row = int(rows.indices[keys["order"].is_null().arg_true()[0]])
+                problem = "has no value, so `order` cannot place the row"
+                raise rows.cells.table.cell_error("missing-order", row, data.order, problem)
+        if self.possible_rows is not None:
+            keys["content"] = content_hashes(rows, self.request)
+        return pl.DataFrame(keys)
+
+    def strata(self, keys: pl.DataFrame) -> Strata:
+        classes = _numbered(keys["class"], keys["position"]) if "class" in keys.columns else None
+        return Strata(classes, _numbered(keys["group"], keys["position"]) if "group" in keys.columns else None)
+
+    def copies(self, keys: pl.DataFrame) -> Array | None:
+        """For each row, the first row with the same inputs and targets. None if no copies need to stay together.
+
+        Rows of a few categories are alike by nature, and so are rows that make up much of a table.
+        """
+        if self.possible_rows is None:
+            return None
+        contents = keys["content"]
+        ordered = np.sort(contents.to_numpy())
+        repeated = np.unique(ordered[1:][ordered[1:] == ordered[:-1]])
+        if not len(repeated) or self.possible_rows <= _CHANCE_FACTOR * (np.count_nonzero(np.diff(ordered)) + 1):
+            return None
+        rows = contents.is_in(pl.Series(repeated).implode()).arg_true().to_numpy()
+        _, first, kinds, sizes = np.unique(
+            contents.to_numpy()[rows], return_index=True, return_inverse=True, return_counts=True
+        )
+        copied = sizes[kinds] <= _MOST_COPIED_SHARE * len(keys)
+        firsts = np.arange(len(keys))
+        firsts[rows[copied]] = rows[first][kinds][copied]
+        return firsts if copied.any() else None
+
+
+def content_hashes(rows: Rows, request: Request) -> pl.Series:
+    """Equal for rows with the same inputs and targets. They hold only within one process."""
+    hashes = np.zeros(len(rows), np.uint64)
+    for name, kind in request.typed_columns():
+        if kind in ("vector", "tags"):
+            column = _vector_hashes(rows.typed(name, kind).to_numpy())
+        else:
+            cells = rows.cells.column(name).text if kind == "text" else rows.cells.typed(name, kind)
+            column = rows.of(cells.hash()).to_numpy()
+        hashes *= np.uint64(0x9E3779B97F4A7C15)
+        hashes += column
+    return pl.Series(hashes)
+
+
+def _vector_hashes(values: Array) -> Array:
+    rows = np.ascontiguousarray(values).view(np.uint8)
+    return np.fromiter(map(hash, map(bytes, rows)), np.int64, len(rows)).view(np.uint64)
+
+
+def _possible_values(column: ColumnFacts) -> float:
+    measured = column.type == "number" and not column.whole and column.distinct > _MEASURED_VALUES
+    if measured or column.type in ("text", "vector"):
+        return math.inf
+    return float(max(1, column.distinct + (column.missing > 0)))
+
+
+def _numbered(keys: pl.Series, positions: pl.Series) -> Array:
+    """A number for each value, in their order. Each missing value is one of its own."""
+    names = keys.drop_nulls().unique().cast(pl.String).sort()
+    numbers = keys.cast(pl.Enum(names)).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
+    return np.where(numbers < 0, -1 - positions.to_numpy(), numbers)

@@ -1,0 +1,54 @@
+"""What `mlp init` says of its guesses, each with the way to overrule it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from ..data.source import DataSource
+from ..plan import Plan
+from ..wording import listing, shorten
+from .roles import EXCLUDED, Roles
+
+_USELESS = ("empty", "the same in every row", "nested values", EXCLUDED)
+
+
+def guesses(source: DataSource, roles: Roles, missing: Sequence[str], plan: Plan) -> Iterator[str]:
+    for name, guess in roles.targets.items():
+        if guess.note:
+            yield f"target `{shorten(name)}`: {guess.note}"
+    if missing:
+        yield f"{_names(missing)} means unknown, in every column. --set 'data.missing=[]' keeps it as a value"
+    for reason, names in roles.left_out.items():
+        yield f"left out, {reason}: {_names(names)}{'' if reason in _USELESS else '. --include COLUMN keeps one'}"
+    if plan.data.group:
+        yield f"the rows of each `{shorten(plan.data.group)}` stay in one part. The spec's `group` says so"
+    if plan.data.order:
+        yield f"the latest rows by `{shorten(plan.data.order)}` are the validation rows. The spec's `order` says so"
+    if plan.data.validation.kind == "none":
+        yield "there are too few rows to set any aside, so nothing measures the model on new rows"
+    if roles.learned_ids:
+        yield (
+            f"embedded, an id that repeats often: {_names(roles.learned_ids)}. "
+            "If you will predict for new ones, pass --exclude COLUMN"
+        )
+    if roles.number_codes:
+        yield f"read as categories too, since neighbouring numbers act unlike: {_names(roles.number_codes)}"
+    if roles.strong:
+        yield (
+            f"kept, but enough on its own to settle the target: {_names(roles.strong)}. "
+            "If one is not yet known when you predict, pass --exclude COLUMN"
+        )
+    yield from _readings(source, plan)
+
+
+def _readings(source: DataSource, plan: Plan) -> Iterator[str]:
+    read = [(name, it.type) for declared in plan.model.inputs for it in declared.features for name in it.columns]
+    read += [(name, output.target_type) for output in plan.model.outputs for name in output.columns]
+    alike: dict[str, list[str]] = {}
+    for name, kind in dict.fromkeys(read):
+        stored_so = source.cells.table.columns[name].dtype.is_nested()
+        if not stored_so and (said := source.cells.reading(name, kind).describe()):
+            alike.setdefault(f"{kind} ({said})", []).append(name)
+    yield from (f"read as {reading}: {_names(names)}" for reading, names in alike.items())
+
+
+def _names(names: Iterable[str]) -> str:
+    return listing((f"`{shorten(name)}`" for name in names), 30)
