@@ -1,6 +1,8 @@
 """Saved Keras models: reading one safely, and writing one as a SavedModel."""
 
+import inspect
 import warnings
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +27,16 @@ def load_safely(path: Path) -> Any:
 def configuration(path: Path) -> dict[str, Any]:
     """The model as this version of Keras describes it, whichever version saved it."""
     return dict(keras.saving.serialize_keras_object(load_safely(path)))
+
+
+def default_arguments(serialized: dict[str, Any]) -> dict[str, Any]:
+    """Those of one of Keras's own classes, and of its bases."""
+    module = str(serialized.get("module"))
+    if module.partition(".")[0] != "keras":
+        return {}
+    bases: list[Any] = getattr(import_module(module), serialized["class_name"], object).mro()[::-1]
+    parameters = (it for base in bases for it in inspect.signature(base.__init__).parameters.values())
+    return {it.name: it.default for it in parameters if it.default is not it.empty}
 
 
 @own_settings()

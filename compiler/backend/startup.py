@@ -18,11 +18,13 @@ _XLA_FLAGS = (
     # Without this analysis, each step copies every kernel before it updates it.
     "--xla_cpu_copy_insertion_use_region_analysis=true",
 )
-# Native lines start with their severity: info, warning, error or fatal.
+# A native message starts with its severity: info, warning, error or fatal. Two of them run over several lines.
 _LOG_FILTER = r"""
 import os, re, sys
+starts = rb"[IWE]\d{4} |[\d-]+ [\d:.]+: [IWE] |WARNING: All log messages before"
+sequels = rb"To enable the following instructions|=== Source Location Trace|external/\S+:\d+$|$"
 for line in sys.stdin.buffer:
-    if not re.match(rb"[IWE]\d{4} |[\d-]+ [\d:.]+: [IWE] |WARNING: All log messages before", line):
+    if not re.match(starts, line) and not re.match(sequels, line):
         os.write(2, line)
 """
 _starting_xla = threading.Lock()

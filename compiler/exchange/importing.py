@@ -2,21 +2,25 @@
 
 import json
 import os
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 from zipfile import BadZipFile, ZipFile
 
-from .. import catalogue
-from ..diagnostics import Source, failure
+from ..diagnostics import MlpError, Source, failure
 from ..files import file_error
-from ..plan import Construct
+from ..plan import OutputPlan
+from ..store.folder import KERAS_MODEL, RunFolder
 from ..syntax.formatter import format_spec
-from ..views.constructs import spell_briefly, spell_value
+from ..syntax.language import KEYWORDS
 from ..wording import shorten
-from .keras_graph import DIGITS, Graph, is_unscaling, read_graph, spec_name, statements, unsupported_layers
-from .keras_objects import Config, Unsupported, construct_of
+from .graph import Graph
+from .keras_compile import optimizer_text, output_options
+from .keras_graph import read_graph, spec_name, statements, unsupported_layers
+from .keras_objects import Config, Unsupported
+from .own_layers import unscaling
 
+_HDF5 = b"\x89HDF"
+_HOW_TO_SAVE = 'in Keras, model.save("model.keras") writes a whole model'
+_UNNAMED = ("dense", "activation", "softmax", "rescaling")
 _LONGEST_CONFIG = 50_000_000
 _SUPPORTED = "a spec has dense layers, activations, dropout and noise, norms, embeddings and merges"
 
@@ -33,79 +37,66 @@ def import_keras(model: str | os.PathLike[str]) -> str:
         graph = read_graph(serialized)
     except Unsupported as error:
         raise failure("unsupported-layer", path, f"a spec cannot express {error}", _SUPPORTED) from error
-    return format_spec(Source(path.name, _spec(path.name, graph, serialized.get("compile_config") or {})))
+    text = _spec(path.name, graph, serialized.get("compile_config") or {}, _planned_outputs(path))
+    return format_spec(Source(path.name, text))
+
+
+def _planned_outputs(path: Path) -> dict[str, OutputPlan]:
+    """A run's plan knows what a Keras model cannot hold."""
+    try:
+        outputs = RunFolder(path.parent).plan().model.outputs if path.name == KERAS_MODEL else []
+    except MlpError:
+        return {}
+    return {it.keras_name: it for it in outputs}
+
+
+def _refuse_older_formats(path: Path) -> None:
+    if (path / "saved_model.pb").is_file():
+        message = "this is a SavedModel, which holds operations and no Keras layers"
+        raise failure("bad-file", path, message, 'where it was made, model.save("model.keras") writes a .keras file')
+    with path.open("rb") as file:
+        if file.read(len(_HDF5)) != _HDF5:
+            return
+    if path.name.endswith(".weights.h5"):
+        raise failure("bad-file", path, "this HDF5 file has only weights, and no architecture", _HOW_TO_SAVE)
+    conversion = f"keras.saving.load_model({str(path)!r}).save({str(path.with_suffix('.keras'))!r})"
+    hints = f"convert it with {conversion}", "if Keras cannot load its loss or metrics, pass compile=False there"
+    raise failure("bad-file", path, "this is an HDF5 file (.h5), Keras's older format, and not a .keras file", *hints)
 
 
 def _unsupported_in(path: Path) -> list[str]:
     try:
+        _refuse_older_formats(path)
         with ZipFile(path) as archive, archive.open("config.json") as file:
             return list(unsupported_layers(json.loads(file.read(_LONGEST_CONFIG))))
     except OSError as error:
         raise file_error(path, "read", error) from error
     except (AttributeError, BadZipFile, KeyError, RecursionError, TypeError, ValueError) as error:
-        hint = 'in Keras, model.save("model.keras") writes one'
-        raise failure("bad-file", path, "this is not a whole .keras file", hint) from error
+        raise failure("bad-file", path, "this is not a whole .keras file", _HOW_TO_SAVE) from error
 
 
-def _spec(file: str, graph: Graph, compiled: Config) -> str:
-    frozen = [it.name for it in graph.layers.values() if it.config.get("trainable") is False]
-    notes = [f"# Not carried over: that `{shorten(name)}` is frozen" for name in frozen]
-
-    def spelled(kind: str, serialized: Any) -> Iterator[str]:
-        """Nothing, for what a spec cannot say. A comment at the top then names it."""
-        try:
-            construct = _with_decay(construct_of(kind, serialized))
-        except Unsupported as error:
-            notes.append(f"# Not carried over: {shorten(str(error), 80)}")
-            return
-        yield spell_briefly(catalogue.entry(kind, construct.name), construct, DIGITS)
-
-    lines, chains = statements(graph)
-    for index, (name, chain) in enumerate(chains.items()):
-        loss, weight, metrics = (
-            _for_output(compiled.get(key), name, index, len(chains)) for key in ("loss", "loss_weights", "metrics")
-        )
-        options = [f"loss = {text}" for it in loss[:1] for text in spelled("loss", it)]
-        options += [f"weight = {spell_value(it, DIGITS)}" for it in weight[:1] if it != 1]
-        if measured := [text for it in metrics for text in spelled("metric", it)]:
-            options.append(f"metrics = [{', '.join(measured)}]")
-        last = graph.layers[graph.outputs[name]]
-        if is_unscaling(last, graph) and last.config.get("offset") == -1:
-            options.append("scale_target = log1p")
-        column = (
-            spec_name(name) if len(chains) > 1 or not name.startswith(("dense", "activation", "softmax")) else "label"
-        )
-        bracketed = f"({', '.join(options)})" if options else ""
-        lines.append(f"output {column}{bracketed} = {chain}")
-    train = [
-        f"optimizer = {text}" for it in filter(None, [compiled.get("optimizer")]) for text in spelled("optimizer", it)
-    ]
-    train += [f"members = {graph.members}"] * (graph.members > 1)
+def _spec(file: str, graph: Graph, compiled: Config, planned: dict[str, OutputPlan]) -> str:
+    alone = len(graph.outputs) == 1
+    taken = set(KEYWORDS)
+    columns = {
+        name: spec_name("label" if alone and name.startswith(_UNNAMED) else name, taken) for name in graph.outputs
+    }
+    lines, chains = statements(graph, taken)
+    for name, chain in chains.items():
+        options = output_options(graph, name, compiled, planned.get(name))
+        lines.append(f"output {columns[name]}{f'({options})' if options else ''} = {chain}")
+    train = [f"optimizer = {it}" for it in optimizer_text(compiled, graph.lost)]
+    if graph.members > 1:
+        train.append(f"members = {graph.members}")
     head = [
-        f"# Imported from {shorten(file, 60)}, without its weights.",
-        "# To train it, add a data block, and name the inputs and outputs for its columns.",
+        f"Imported from {shorten(file, 60)}, without its weights.",
+        "To train it, add a data block, and name the inputs and outputs for its columns.",
+        *(
+            f"The Rescaling that ends `{name}` is left to `scale_target`, which fits it to the data."
+            for name, end in graph.outputs.items()
+            if unscaling(graph, end)
+        ),
+        *(f"Not carried over: {it}" for it in dict.fromkeys(graph.lost)),
     ]
-    return "\n".join([*head, *notes, "", "model {", *lines, "}", *(["train {", *train, "}"] if train else [])])
-
-
-def _for_output(setting: Any, name: str, index: int, outputs: int) -> list[Any]:
-    """Keras takes one value for all outputs, a list in their order, or a dict by their names."""
-    if isinstance(setting, dict) and setting.get("class_name") == "__tuple__":
-        setting = list(setting["config"]["value"])
-    if isinstance(setting, dict) and "class_name" not in setting:
-        setting = setting.get(name) if outputs > 1 else list(setting.values())
-    elif isinstance(setting, list) and len(setting) == outputs > 1:
-        setting = setting[index]
-    listed = setting if isinstance(setting, list) else [setting]
-    return [it for item in listed for it in (item if isinstance(item, list) else [item]) if it is not None]
-
-
-def _with_decay(construct: Construct) -> Construct:
-    """The schedule that `decay` compiles to comes back as `decay`."""
-    rate = construct.arguments.get("learning_rate")
-    if not isinstance(rate, Construct) or rate.name != "inverse_time_decay" or rate["decay_steps"] != 1:
-        return construct
-    return Construct(
-        construct.name,
-        construct.arguments | {"learning_rate": rate["initial_learning_rate"], "decay": rate["decay_rate"]},
-    )
+    comments = [f"# {shorten(line, 200)}" for line in head]
+    return "\n".join([*comments, "", "model {", *lines, "}", *(["train {", *train, "}"] if train else [])])

@@ -21,6 +21,8 @@ from .arrays import StoredArrays
 
 _RESERVED = {*keyword.kwlist, *dir(builtins), "keras", "layers", "np", "data", "part", "model", "Path"}
 _WIDTH = 100
+_NEARLY_EXACT_THRESHOLDS = 10_000
+"""Keras has no exact curves, and its 200 thresholds miss a rare class altogether."""
 
 
 def keras_script(plan: Plan, scales: Mapping[str, TargetScale], stored: StoredArrays | None) -> str:
@@ -177,6 +179,8 @@ def _compile(plan: Plan, model: str) -> Iterator[str]:
 def _metric(named: MetricPlan, output: OutputPlan) -> str | None:
     """None for one that Keras cannot compute from this output's labels or logits."""
     call, name = keras_call("metric", named.metric).given(name=named.name), named.metric.name
+    if named.metric.arguments.get("num_thresholds", 0) is None:
+        call = call.given(num_thresholds=_NEARLY_EXACT_THRESHOLDS)
     logits = bool(output.loss.arguments.get("from_logits"))
     threshold = math.log(cut(output) / (1 - cut(output))) if logits else cut(output)
     if _takes_indices(output):
