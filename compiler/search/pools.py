@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from multiprocessing import resource_tracker
 from typing import Any, Protocol
 from uuid import uuid4
 
@@ -48,6 +49,14 @@ def open_pool(ray_address: str | None) -> Iterator[Pool]:
         yield pool
     finally:
         pool.close()
+
+
+def _shield_new_workers() -> None:
+    """A worker inherits this thread's signal mask, and so prints no traceback at a Ctrl-C while it starts."""
+    if sys.platform != "win32":
+        # loky starts this tracker with its first worker, and starting it clears the mask.
+        resource_tracker.ensure_running()
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
 
 
 def _start_worker(parent: int) -> None:
@@ -99,9 +108,7 @@ class _LocalPool:
                 self._processes[threading.get_ident()] = loky.ProcessPoolExecutor(
                     1, timeout=_IDLE_SECONDS, env=env, initializer=_start_worker, initargs=(os.getpid(),)
                 )
-                if sys.platform != "win32":
-                    # The worker inherits this, and so prints no traceback at a Ctrl-C while it starts.
-                    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+                _shield_new_workers()
             return self._processes[threading.get_ident()]
 
     def _run(self, task: Task, rows: Shipment) -> Result:
