@@ -79,19 +79,20 @@ def export_onnx(model: Any, plan: Plan, path: Path) -> None:
     """tf2onnx makes some forty copies of each constant, so large weights are converted as inputs and put in after."""
     named, signature = with_named_outputs(model, plan)
     large = [it for it in model.weights if math.prod(it.shape) >= _LARGE_VALUES]
-    names = [f"_weights_{number}" for number in range(len(large))]
 
     # A parameter's name is taken in the graph, and no input's name starts with an underscore.
     def forward(_inputs: Any, *_weights: Any) -> Any:
         with keras.StatelessScope(list(zip(large, _weights, strict=True))):
             return named(_inputs, training=False)
 
-    signature += [tf.TensorSpec(it.shape, it.dtype, name) for it, name in zip(large, names, strict=True)]
+    signature += [tf.TensorSpec(it.shape, it.dtype, f"_weights_{number}") for number, it in enumerate(large)]
     # Otherwise tf2onnx copies the whole graph before each of its passes, in case one fails.
     with environment(TF2ONNX_CATCH_ERRORS="false"), native_log_quiet(), warnings.catch_warnings(action="ignore"):
         converted, _ = tf2onnx.convert.from_function(tf.function(forward, autograph=False), signature, _OPSET)
     graph = converted.graph
     _spell_out_sigmoids(graph)
+    # TensorFlow may have changed the names that they were given.
+    names = [it.name for it in graph.input[len(plan.model.inputs) :]]
     del graph.input[len(plan.model.inputs) :]
     graph.initializer.extend(map(onnx.numpy_helper.from_array, (it.numpy() for it in large), names))
     path.write_bytes(converted.SerializeToString())
