@@ -36,7 +36,18 @@ def guesses(source: DataSource, roles: Roles, missing: Sequence[str], plan: Plan
             f"kept, but enough on its own to settle the target: {_names(roles.strong)}. "
             "If one is not yet known when you predict, pass --exclude COLUMN"
         )
+    worded = [*roles.inputs.get("codes", []), *roles.inputs.get("text", [])]
+    for name in (it for it in worded if _starts_with_numbers(source, it)):
+        yield (
+            f"`{shorten(name)}` is read as words, since too many of its cells are no number or date that can be read. "
+            "If it holds quantities, write them in one way"
+        )
     yield from _readings(source, plan)
+
+
+def _starts_with_numbers(source: DataSource, name: str) -> bool:
+    sample = source.cells.column(name).sample
+    return not source.columns[name].numeric and 2 * sample.text.str.contains(r"^\W*\d").sum() > len(sample)
 
 
 def _readings(source: DataSource, plan: Plan) -> Iterator[str]:

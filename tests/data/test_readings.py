@@ -87,6 +87,7 @@ def test_a_quantity_is_a_number(written, numbers):
         ["1", "2", "3+"] * 5,
         ["2011-12", "2012-13", "2013-14"] * 5,
         ["1;2", "2;3"] * 5,
+        [f"{it}/20/2011" for it in range(1, 13)] * 9 + [f"{it}/20/2011 - {it}/28/2011" for it in range(1, 13)],
         [*(f"{250 + it}.{it % 7}" for it in range(60)), *(f"V{it % 10}" for it in range(20))],
     ],
 )

@@ -124,23 +124,29 @@ class Decisions:
         return column.cells.str.contains(r"^\s*0\d+\s*$").any()
 
     def _looks_like_dates(self) -> bool:
+        """A few cells that went wrong leave them dates. Many different ones, such as spans of days, do not."""
         text = folded(self._column.sample.text.str.head(60))
-        worded = text.filter(~text.str.contains("[1-9]"))
-        text = text.filter(text.str.contains("[1-9]"))
-        if not len(text) or (worded.n_unique() > MOST_WORDS) or text.n_unique() < worded.n_unique():
+        has_digits = text.str.contains("[1-9]")
+        words, text = text.filter(~has_digits).n_unique(), text.filter(has_digits)
+        if not len(text) or words > min(MOST_WORDS, text.n_unique()):
             return False
-        head, reading = text.head(100), DateReading(1950, format=self._settings.date_format)
-        if head.str.contains(r"^\d{4}-\d\d$").all():
-            # Seasons such as 2011-12 and 2012-13 are not months.
-            return not reading.parsed(text)["seconds"].has_nulls()
-        if not reading.format and head.str.contains(r"\d{4}|\d\d?\D.*\d\d").sum() < 0.8 * len(head):
+        date_format = self._settings.date_format
+        if not date_format and text.str.contains(r"\d{4}|\d\d?\D.*\d\d").sum() < 0.8 * len(text):
             return False
-        dates = pl.repeat(False, len(head), eager=True)
-        for order in ORDERS:
-            dates |= DateReading(1950, order, reading.format).parsed(head)["seconds"].is_not_null()
-            if dates.sum() >= 0.8 * len(head):
-                return True
-        return False
+        # Seasons such as 2011-12 and 2012-13 are not months.
+        share = 1 if text.str.contains(r"^\d{4}-\d\d$").all() else 0.8
+        if len(_no_dates(head := text.head(30), date_format)) > len(head) / 2:
+            return False
+        unread = _no_dates(text, date_format)
+        return len(unread) <= (1 - share) * len(text) + 1e-9 and unread.n_unique() <= max(MOST_WORDS, 0.02 * len(text))
+
+
+def _no_dates(text: pl.Series, date_format: str | None) -> pl.Series:
+    """The cells that are no date in any order."""
+    for order in ORDERS:
+        if len(text):
+            text = text.filter(DateReading(1950, order, date_format).parsed(text)["seconds"].is_null())
+    return text
 
 
 def _looks_like_text(sample: pl.Series) -> bool:

@@ -29,11 +29,11 @@ def trend(x: Array, outcomes: Array) -> float:
     return float(np.max(np.abs(x @ outcomes) / np.where(sizes > 0, sizes, 1), initial=0))
 
 
-def roughness(levels: Array, outcomes: Array) -> float | None:
+def roughness(levels: Array, outcomes: Array, least_share: float) -> float | None:
     """How much the outcomes' means jump from one level to the next, against how much they vary in all.
 
     It is near 0 where the levels are sizes, and near 1 where they are only names (von Neumann's ratio, less the
-    noise). It is None where no outcome differs between the levels by more than chance.
+    noise). It is None unless the levels explain that share of some outcome's variance, and more than chance would.
     """
     _, places, sizes = np.unique(levels, return_inverse=True, return_counts=True)
     common = sizes >= _FEWEST_AT_A_LEVEL
@@ -44,8 +44,11 @@ def roughness(levels: Array, outcomes: Array) -> float | None:
         means = np.bincount(places, outcome) / sizes
         within = ((outcome - means[places]) ** 2).sum() / max(1, len(levels) - len(sizes))
         noise, spread = within * np.mean(1 / sizes[common]), means[common].var(ddof=1)
-        beyond_chance = spread > noise * max(2, 1 + 4 * np.sqrt(2 / (common.sum() - 1)))
-        if beyond_chance and spread - noise > 0.02 * outcome.var():
+        # An F test, well past its usual bounds, since many columns are tried.
+        between = (sizes[common] * (means[common] - outcome.mean()) ** 2).sum() / (common.sum() - 1)
+        beyond_chance = between > within * max(3, 1 + 6 * np.sqrt(2 / (common.sum() - 1)))
+        explained = (between - within) * (common.sum() - 1) / sizes[common].sum()
+        if beyond_chance and spread > noise and explained > least_share * outcome.var():
             jumps += max(0, np.mean(np.diff(means[common]) ** 2) / 2 - noise) / outcome.var()
             spreads += (spread - noise) / outcome.var()
     return jumps / spreads if spreads else None

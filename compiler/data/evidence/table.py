@@ -89,7 +89,7 @@ class TableEvidence:
                 continue
             if (kind := self._columns[name].type) in ("number", "category"):
                 witnesses.append(self._outcomes(name, kind, known))
-        rough = relations.roughness(levels[known], np.column_stack(witnesses)) if witnesses else None
+        rough = relations.roughness(levels[known], np.column_stack(witnesses), 0.01) if witnesses else None
         return None if rough is None else rough < _ROUGH
 
     def restates(self, name: str, target: str, target_type: ColumnType) -> bool:
@@ -153,7 +153,7 @@ class TableEvidence:
         return max((relations.trend(*it) for it in self._with_outcomes(name)), default=0)
 
     def _roughness(self, name: str) -> float | None:
-        found = (relations.roughness(*it) for it in self._with_outcomes(name))
+        found = (relations.roughness(*it, 0.1) for it in self._with_outcomes(name))
         return max((it for it in found if it is not None), default=None)
 
     def _with_outcomes(self, name: str) -> list[tuple[Array, Array]]:
