@@ -14,6 +14,7 @@ from ..diagnostics import MlpError, failure
 from ..files import PARTIAL, file_error, read_bytes, replacing, write_text
 from ..plan import Plan
 from ..plan.document import json_text, parse_versioned
+from ..plan.keras_calls import with_callable_inputs
 from ..progress import Progress
 from ..runner.material import Material
 from ..runner.session import material_of
@@ -47,7 +48,7 @@ def export(source: StoredRun | CompiledPlan | PathLike, to: Format, out: PathLik
         _write_program(source, *written)
         return written
     plan, fitted = _fitted(source)
-    interface = json_text(Interface.of(plan, fitted))
+    interface = json_text(Interface.of(with_callable_inputs(plan) if to == "saved_model" else plan, fitted))
     (_write_onnx if to == "onnx" else _write_saved_model)(source, plan, fitted, interface, out)
     return written
 

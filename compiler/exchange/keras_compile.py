@@ -45,7 +45,7 @@ def optimizer_text(compiled: Config, lost: list[str]) -> Iterator[str]:
         return
     excluded = _config(optimizer).get("exclude_layers")
     if excluded == []:
-        lost.append("that Muon also updates the output layer")
+        optimizer = optimizer | {"config": optimizer["config"] | {"exclude_outputs": False}}
     is_ours = all(pattern.startswith(LAYER_PATH) for pattern in excluded or ())
     yield from _spelled("optimizer", optimizer, lost, ["exclude_layers"] if is_ours else [])
 

@@ -81,7 +81,7 @@ def optimizer_call(plan: Plan) -> KerasCall:
     if decay := call.arguments.pop("decay", 0):
         schedule = {"initial_learning_rate": float(optimizer["learning_rate"]), "decay_steps": 1, "decay_rate": decay}
         call = call.given(learning_rate=KerasCall("optimizers.schedules.InverseTimeDecay", schedule))
-    if optimizer.name == "muon":
+    if optimizer.name == "muon" and call.arguments.pop("exclude_outputs", True):
         # Keras advises AdamW for the output layer. It searches for these patterns in each weight's path.
         call = call.given(exclude_layers=[f"{LAYER_PATH}{name}(__1)?/" for name in _output_layers(plan.model)])
     return call

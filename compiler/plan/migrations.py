@@ -16,6 +16,8 @@ def upgraded_plan(document: dict[str, Any]) -> dict[str, Any]:
     if document["format_version"] == 1:
         with suppress(AttributeError, KeyError, TypeError):
             _make_default_thresholds_exact(document)
+        with suppress(KeyError, TypeError):
+            _keep_muon_on_the_outputs(document["train"]["optimizer"])
     return document | {"format_version": FORMAT_VERSION}
 
 
@@ -24,6 +26,12 @@ def _keep_the_split_and_spellings_of_version_1(data: dict[str, Any]) -> None:
     data["copies"], data["hashed_split"] = "apart", bool(data.get("streamed"))
     if isinstance(data.get("reading"), dict):
         data["reading"]["spellings"] = "merge"
+
+
+def _keep_muon_on_the_outputs(optimizer: dict[str, Any]) -> None:
+    """The checkpoint has no AdamW state for them."""
+    if optimizer["name"] == "muon":
+        optimizer["arguments"]["exclude_outputs"] = False
 
 
 def _make_default_thresholds_exact(document: dict[str, Any]) -> None:

@@ -1,9 +1,11 @@
+import json
+
 import keras
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from strategies import valid_specs
-from support import SPECS
+from support import ROOT, SPECS, write
 
 import mlpspec
 
@@ -60,3 +62,13 @@ def test_muon_leaves_the_last_dense_layer_of_each_output_and_member_to_adamw():
     } train { optimizer = muon members = 2 }""").keras_model()
     velocities = zip(model.trainable_weights, model.optimizer.adam_velocities, strict=True)
     assert sorted(tuple(it.shape) for it, adamw in velocities if adamw is None) == [(2, 4), (2, 4), (4, 5), (4, 5)]
+
+
+def test_a_plan_of_version_1_keeps_muon_on_every_kernel_as_its_checkpoint_needs():
+    plan = json.loads((ROOT / "tests/store/run_version_1/plan.json").read_text())
+    muon = mlpspec.compile(SPECS / "tiny.mlp", set={"train.optimizer": "muon"}).plan.train.optimizer
+    arguments = {name: value for name, value in muon.arguments.items() if name != "exclude_outputs"}
+    plan["train"]["optimizer"] = {"name": "muon", "arguments": arguments}
+    model = mlpspec.compile(write("plan.json", json.dumps(plan))).keras_model()
+    velocities = zip(model.trainable_weights, model.optimizer.adam_velocities, strict=True)
+    assert {len(weight.shape) for weight, adamw in velocities if adamw is not None} == {1}

@@ -100,10 +100,11 @@ def test_each_setting_that_a_spec_lacks_is_named():
         )
     )
     notes = [line for line in text.splitlines() if line.startswith("# Not carried over")]
-    named = "Rescaling axis=1 value=[1.0 trainable=False muon_a=3.0 Muon also ignore_class=0 reduction=sum"
+    named = "Rescaling axis=1 value=[1.0 trainable=False muon_a=3.0 ignore_class=0 reduction=sum"
     named += " thresholds=0.3 class_id=0 average=None weighted_metrics"
     assert [word for word in named.split() if word not in "".join(notes)] == []
-    assert len(notes) == 12
+    assert len(notes) == 11
+    assert "exclude_outputs = false" in text
     assert mlpspec.compile(text).parameters == 17
 
 

@@ -18,6 +18,7 @@ def test_any_name_works_in_each_export():
     for to in ("onnx", "saved_model", "python"):
         mlpspec.export(compiled, to, to)
     arguments = {f"{name}_" if name in ("class", "self", "None") else name: it for name, it in feed.items()}
+    assert [it.keras_name for it in mlpspec.load_interface("saved_model").model.inputs] == list(arguments)
     saved = tf.saved_model.load("saved_model")
     answers = [
         onnxruntime.InferenceSession("onnx").run(["lambda"], feed)[0],
