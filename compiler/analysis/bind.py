@@ -146,4 +146,5 @@ def _output(
         labels=labels,
         class_weights=plan_class_weights(goal, labels, facts, train, findings) if facts else None,
         tags=list(goal.targets[0].tags) if goal.target_type == "tags" else [],
+        tag_separator=goal.targets[0].tag_separator if goal.target_type == "tags" else "",
     )

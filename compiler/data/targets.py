@@ -55,7 +55,8 @@ def with_targets(targets: list[Target], rows: Rows, left_out: LeftOut) -> Rows:
                 reason = f"the target has `{shorten(word)}`, unlike its other numbers"
                 left_out.add(reason, rows.row_numbers[words.eq_missing(word).to_numpy()])
             rows = rows[np.flatnonzero(words.is_null().to_numpy())]
-        cells = rows.typed(column, kind)
+        # A tag that the model lacks is no reason to stop scoring.
+        cells = rows.of(rows.cells.read(column, kind).values) if kind == "tags" else rows.typed(column, kind)
         lacking = np.isnan(cells.to_numpy()).any(axis=1) if cells.dtype.is_nested() else cells.is_null().to_numpy()
         if lacking.any():
             left_out.add("the target is missing", rows.row_numbers[lacking])

@@ -30,6 +30,7 @@ class ColumnFacts:
     """Those that recur among its numbers."""
     tags: tuple[str, ...] = ()
     """The labels that its cells join, if they can be read so."""
+    tag_separator: str = ""
     joins_tags: bool = False
     """Whether they plainly are such labels."""
     bookkeeping: bool = False

@@ -143,6 +143,7 @@ class OutputPlan(Record, frozen=True):
     class_weights: list[float] | None
     tags: list[str] = []
     """For a target whose cells join several labels: the label of each unit."""
+    tag_separator: str = ""
 
     @property
     def classes(self) -> list[str]:

@@ -30,6 +30,8 @@ def prediction_columns(
         if not actual:
             yield from ((f"{output.name}_{unit}", pl.Series(predicted[:, unit])) for unit in range(output.width))
         return
+    if output.tags:
+        yield output.name, _joined_tags(output, predicted)
     for index, (name, answer) in enumerate(zip(names, _answers(output, predicted), strict=True)):
         yield name, answer
         if actual and truth is not None:
@@ -55,11 +57,17 @@ def _answers(output: OutputPlan, predicted: Array) -> list[pl.Series]:
     return [label_series(labels_of(output, index)).gather(column) for index, column in enumerate(chosen)]
 
 
+def _joined_tags(output: OutputPlan, predicted: Array) -> pl.Series:
+    said = pl.DataFrame(decisions(output, predicted) == 1, orient="row")
+    tags = (pl.when(pl.nth(unit)).then(pl.lit(tag)) for unit, tag in enumerate(output.tags))
+    return said.select(pl.concat_str(tags, separator=output.tag_separator, ignore_nulls=True)).to_series()
+
+
 def _actual(output: OutputPlan, truth: Array, index: int) -> pl.Series:
     if output.task == "classes":
         return label_series(output.classes).gather(truth.argmax(axis=1))
-    if output.labels:
-        return label_series(output.labels[index]).gather(truth[:, index].astype(np.int64))
+    if output.labels or output.tags:
+        return label_series(labels_of(output, index)).gather(truth[:, index].astype(np.int64))
     return pl.Series(truth[:, index])
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -45,10 +46,8 @@ def _measure(name: str, cells: Cells) -> ColumnFacts:
     head = column.cells.drop_nulls().head(_SAMPLE_ROWS).unique(maintain_order=True).head(5)
     facts = replace(facts, examples=tuple(map(str, head)) if head.dtype == pl.Duration else tuple(head.cast(pl.String)))
     if kind in ("text", "category") and may_hold_tags(column.sample):
-        tags = cells.reading(name, "tags")
-        facts = replace(
-            facts, tags=tags.tags if isinstance(tags, TagReading) else (), joins_tags=look_like_tags(column.sample)
-        )
+        tags = cast(TagReading, cells.reading(name, "tags"))
+        facts = replace(facts, tags=tags.tags, tag_separator=tags.separator, joins_tags=look_like_tags(column.sample))
     if kind in ("text", "date"):
         marked = kind == "date" and column.is_text
         present = column.cells.filter(~is_marker(column.cells)) if marked else column.cells.drop_nulls()
