@@ -54,7 +54,8 @@ class Run(StoredRun):
     ) -> None:
         """Like `predict`, but it writes a file, and never holds all the rows."""
         new = self.new_rows(data, set, out=out)
-        write_table(self.predictions(new, [keep] if isinstance(keep, str) else keep), Path(out))
+        frames = self.predictions(new, [keep] if isinstance(keep, str) else keep)
+        new.further_notes.update(write_table(frames, Path(out)))
         _warn(new)
 
     def evaluate(

@@ -38,9 +38,11 @@ def predict(
         new = finished.new_rows(data, overrides(set_), progress, out)
         frames = finished.predictions(new, keep or [])
         if out:
-            write_table(frames, out)
-        elif as_json or not sys.stdout.isatty():
-            (write_json if as_json else write_csv)(frames, sys.stdout.buffer)
+            new.further_notes.update(write_table(frames, out))
+        elif as_json:
+            write_json(frames, sys.stdout.buffer)
+        elif not sys.stdout.isatty():
+            new.further_notes.update(write_csv(frames, sys.stdout.buffer))
         else:
             first = next(frames)
             show(describe_frame(first.head(_TERMINAL_ROWS)), sys.stdout)

@@ -146,11 +146,11 @@ class Training:
         train, state = self._plan.train, self.state
         if train.patience is None:
             return
-        sign = 1 if train.monitor_best == "max" else -1
-        if (
-            state.best_epoch is None
-            or sign * record[train.monitor] > sign * state.history[state.best_epoch - 1][train.monitor]
-        ):
+        monitor, sign = train.monitor, 1 if train.monitor_best == "max" else -1
+        if math.isnan(record[monitor]):
+            # Rows that are all of one class leave a score such as the AUC undefined in every epoch.
+            monitor, sign = "val_loss" if monitor.startswith("val_") else "loss", -1
+        if state.best_epoch is None or sign * record[monitor] > sign * state.history[state.best_epoch - 1][monitor]:
             state.best_epoch, state.best_weights = epoch, self._engine.weights()
 
     def out_of_patience(self) -> bool:

@@ -70,7 +70,9 @@ def refuse_unsound_results(folder: RunFolder, plan: Plan) -> None:
     ):
         raise misfit(folder.path / files.HISTORY)
     review = folder.read(files.REVIEW, Review)
-    if review.part != parts[-1] or not names >= review.assessment.metrics.keys():
+    # The review has the basic metrics too, even when the plan does not ask for them.
+    planned = {name for name in names if name.rpartition("/")[2] != "loss"}
+    if review.part != parts[-1] or not planned <= review.assessment.metrics.keys():
         raise misfit(folder.path / files.REVIEW)
     for path in tables:
         try:

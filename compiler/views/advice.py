@@ -26,6 +26,8 @@ def best_epoch(run: StoredRun) -> int | None:
 
 def advice(run: StoredRun) -> list[str]:
     said = [*_against_the_baseline(run), *_about_the_curves(run)]
+    if run.manifest.best_epoch and not curve(run, monitor := run.plan.train.monitor):
+        said.append(f"{shorten(monitor)} is undefined on these rows, so early stopping watched the loss.")
     if any(output.class_weights for output in run.plan.model.outputs):
         said.append("Class weights shift the probabilities towards the heavier classes, so they are not frequencies.")
     return said
@@ -88,7 +90,8 @@ def _about_the_curves(run: StoredRun) -> Iterator[str]:
         stopped = f"Training stopped after {plural(epochs - run.manifest.best_epoch, 'more epoch')} with no gain. " * (
             epochs < plan.train.epochs
         )
-        yield f"{shorten(plan.train.monitor)} was best at epoch {best}. {stopped}The model has that epoch's weights."
+        watched = shorten(plan.train.monitor) if curve(run, plan.train.monitor) else "The loss"
+        yield f"{watched} was best at epoch {best}. {stopped}The model has that epoch's weights."
     elif best is None:
         yield (
             "With no validation rows, these curves cannot show overfitting. Set `validation = 10%` "

@@ -303,7 +303,10 @@ def test_class_weights():
 
 
 def test_sample_weights():
-    engine, training, _ = fused("input x  output flag = x -> dense(1, sigmoid)", "sample_weight = weight")
+    engine, training, _ = fused(
+        "input x  output flag = x -> dense(1, sigmoid)",
+        "sample_weight = weight metrics = [accuracy, auc(200), pr_auc(200)]",
+    )
     oracle = sequential(layers.Dense(1, "sigmoid"))
     oracle.compile(
         "adam",

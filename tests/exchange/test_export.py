@@ -90,7 +90,7 @@ def test_with_no_shuffling_the_program_is_the_same_training():
       input class = "for" -> ordinal
       input data = columns -> standardize
       model = concat(class -> embedding(2), data) -> dense(4, gelu(true)) -> dropout(0.2)
-      output y(loss = binary_crossentropy(true), metrics = [accuracy, auc, f1]) = model -> dense(1)
+      output y(loss = binary_crossentropy(true), metrics = [accuracy, auc(200), f1]) = model -> dense(1)
       output z(scale_target = log1p, weight = 0.5) = model -> dense(1)
     } train { shuffle = false class_weight = balanced sample_weight = w
       patience = 2 monitor = "val_z/mae" epochs = 3 }"""

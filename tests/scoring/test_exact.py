@@ -190,3 +190,12 @@ def test_an_epoch_that_version_1_began_ends_with_the_figures_that_it_would_have_
     for name in ("loss", "sex/auc", "sex/pr_auc", "body_mass_g/r2_score"):
         assert first[name] == pytest.approx(expected[0][name], abs=1e-4)
     assert second["body_mass_g/r2_score"] == pytest.approx(expected[1]["body_mass_g/r2_score"], abs=1e-4)
+
+
+def test_early_stopping_watches_the_loss_when_its_score_is_undefined():
+    x = np.concatenate([np.linspace(-1, 1, 60), np.ones(10)])
+    text = """data { validation = last(10) } model { input f = x -> auto output y = f -> dense(1, sigmoid) }
+    train { epochs = 6 patience = 2 monitor = val_auc optimizer = sgd(1) }"""
+    run = mlpspec.compile(text, {"x": x, "y": x > 0}).run(quiet=True)
+    assert (run.manifest.best_epoch, run.metrics["validation"]["auc"]) == (6, None)
+    assert "val_auc is undefined" in repr(run)

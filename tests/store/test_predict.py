@@ -109,7 +109,9 @@ def test_formulas_stay_text_and_column_names_are_only_names():
     columns = {name: np.arange(20.0) % (3 + index) for index, name in enumerate(odd[:3])}
     pl.DataFrame(columns | {"=name": ["@SUM(A1)", "-5"] * 10, "y": ["=1+1", "+cmd|x"] * 10}).write_csv("a.csv")
     run = mlpspec.compile("model { input x = columns -> auto output y = x -> dense(2, softmax) }", "a.csv").run()
-    assert mlp("predict", run.path, "a.csv", "--out", "out.csv", *(f"--keep={name}" for name in odd)).exit_code == 0
+    result = mlp("predict", run.path, "a.csv", "--out", "out.csv", *(f"--keep={name}" for name in odd))
+    assert result.exit_code == 0
+    assert "column `=name`: an apostrophe was put before 11 cells" in result.stderr
     header, first, second, *_ = csv.reader(Path("out.csv").read_text().splitlines())
     assert header[:5] == [*odd[:3], "'=name", "y"]
     assert (first[3], second[:4]) == ("'@SUM(A1)", ["1.0", "1.0", "1.0", "-5"])
