@@ -3,11 +3,10 @@
 import hashlib
 from collections.abc import Iterable
 from dataclasses import fields
-from pathlib import Path
 
 import numpy as np
 
-from ..files import file_error
+from ..files import sha256_of
 from ..plan import DataPlan
 from ..plan.named_sets import IN_MEMORY, is_named_set
 from .matrices import Examples
@@ -18,16 +17,8 @@ def data_checksums(data: DataPlan, parts: Iterable[Examples]) -> list[tuple[str,
     """Each file's name and SHA-256. Rows that come from no file have that of their encoded values."""
     unfiled = data.source == IN_MEMORY or is_named_set(data.source)
     sources = filter(None, (None if unfiled else data.source, data.validation.path, data.test.path))
-    found = [(path.name, _of_file(path)) for source in sources for path in source_files(source)]
+    found = [(path.name, sha256_of(path)) for source in sources for path in source_files(source)]
     return [(str(data.source), _of_examples(parts)), *found] if unfiled else found
-
-
-def _of_file(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        raise file_error(path, "read", error) from error
 
 
 def _of_examples(parts: Iterable[Examples]) -> str:

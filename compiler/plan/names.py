@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from typing import Literal
 
 MISSING_WORDS = ("na", "n/a", "n.a", "nan", "null", "<na>", "\\n", "?", "#n/a")
@@ -49,9 +50,13 @@ class ColumnFinder:
 
     def __init__(self, names: Iterable[str]) -> None:
         self._names = set(names)
-        self._by_key: dict[str, list[str]] = {}
+
+    @cached_property
+    def _by_key(self) -> dict[str, list[str]]:
+        by_key: dict[str, list[str]] = {}
         for name in self._names:
-            self._by_key.setdefault(column_key(name), []).append(name)
+            by_key.setdefault(column_key(name), []).append(name)
+        return by_key
 
     def find(self, name: str) -> str | None:
         if name in self._names:
@@ -61,6 +66,10 @@ class ColumnFinder:
 
     def find_each(self, names: Iterable[str]) -> dict[str, str | None]:
         """A column stands for one name only: its own, or else the only one that is spelled like it."""
-        found = {name: self.find(name) for name in names}
-        claims = Counter(found.values())
-        return {name: it if it == name or claims[it] == 1 else None for name, it in found.items()}
+        found: dict[str, str | None] = {name: name if name in self._names else None for name in names}
+        others = {name: column_key(name) for name, it in found.items() if it is None}
+        claims = Counter(others.values())
+        for name, key in others.items():
+            free = [it for it in self._by_key.get(key, []) if it not in found]
+            found[name] = free[0] if len(free) == claims[key] == 1 else None
+        return found

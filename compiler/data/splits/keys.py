@@ -47,7 +47,7 @@ class KeyPlan:
         if labelled:
             keys["class"] = rows.typed(labelled[0], "category")
         if data.group:
-            keys["group"] = rows.typed(data.group, "category")
+            keys["group"] = _groups(rows, data.group)
         if data.order:
             keys["order"] = rows.typed(data.order, self.order_type)
             if keys["order"].has_nulls() and not data.hashed_split:
@@ -96,6 +96,12 @@ def content_hashes(rows: Rows, request: Request) -> pl.Series:
         hashes *= np.uint64(0x9E3779B97F4A7C15)
         hashes += column
     return pl.Series(hashes)
+
+
+def _groups(rows: Rows, name: str) -> pl.Series:
+    """By folded spelling: rows that may be one customer's are safer together."""
+    column = rows.cells.column(name)
+    return rows.of(column.spread(column.distinct["key"])).set(rows.typed(name, "category").is_null(), None)
 
 
 def _vector_hashes(values: Array) -> Array:
