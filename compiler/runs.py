@@ -14,7 +14,7 @@ from .scoring.assessment import Assessment
 from .store.guard import data_paths, refuse_harm
 from .store.inference import NewRows
 from .store.run import StoredRun
-from .store.soundness import refuse_unfit_baseline, refuse_unfit_encoders, refuse_unsound_results
+from .store.soundness import refuse_unfit_baseline, refuse_unsound_results
 from .store.writers import write_table
 from .syntax.strings import as_spec_text
 from .views.evaluation import describe_assessment
@@ -73,7 +73,6 @@ class Run(StoredRun):
         if out:
             read = os.fspath(data) if isinstance(data, str | os.PathLike) else None
             refuse_harm(Path(out), [read, *data_paths(self.plan.data)], self.folder)
-        refuse_unfit_encoders(self.folder, self.plan, self.fitted)
         reading = self.plan.data.reading
         if set:
             from .analysis.data_settings import reading_with

@@ -34,7 +34,7 @@ def main() -> None:
     # On Windows, `open` gives a console its own kind of stream.
     sys.stderr = open(os.dup(2), "w", buffering=1, encoding="utf-8", errors="replace")  # noqa: PTH123, SIM115
     # Most commands are over in a moment, and most of that moment is imports, which make no garbage.
-    gc.set_threshold(100_000)
+    gc.set_threshold(300_000)
     status = _run_command()
     # Every file is closed by now, and taking TensorFlow or Polars apart would only add to the wait.
     with suppress(BrokenPipeError):

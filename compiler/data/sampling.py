@@ -31,8 +31,10 @@ def read_or_sample(source: str, reading: Reading) -> tuple[Table, Sampling | Non
     chance, rows, size, room = 1.0, 0, 0.0, whole
 
     def thinned(table: Table, positions: Indices) -> tuple[Table, Indices]:
+        if chance == 1:
+            return table, positions
         kept = np.flatnonzero(uniform(positions, 0) < chance)
-        return (table, positions) if chance == 1 else (table.take(kept), positions[kept])
+        return table.take(kept), positions[kept]
 
     for table in read_batches(source, reading):
         held.append(thinned(table, np.arange(rows, rows + len(table))))

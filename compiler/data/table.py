@@ -166,7 +166,7 @@ def _flattened(columns: Iterable[tuple[str, pl.Series]]) -> Iterator[tuple[str, 
             inner = cells.alias("cell").struct.unnest().to_dict()
             yield from _flattened((f"{name}.{field}", it) for field, it in inner.items())
         else:
-            yield name, cells.alias("cell")
+            yield name, cells if cells.name == "cell" else cells.alias("cell")
 
 
 def refuse_if_too_large(size: float, file: object) -> None:

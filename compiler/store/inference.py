@@ -77,8 +77,8 @@ class NewRows:
             tables = iter([table_in_memory(self._named(data) if bare else data, self._reading)])
         for table in tables:
             own = {name: cells for name, cells in table.columns.items() if name not in self._lookalikes}
-            matched = replace(table, columns=own).needing(read)
-            yield replace(matched, columns=table.needing(kept).columns | matched.columns)
+            matched = (replace(table, columns=own) if self._lookalikes else table).needing(read)
+            yield replace(matched, columns=table.needing(kept).columns | matched.columns) if kept else matched
 
     def _named(self, array: Any) -> dict[str, Any]:
         """A bare array is the one column that the model reads, or its columns in the training table's order."""

@@ -13,11 +13,12 @@ from ..data.fitted import Fitted
 from ..data.matrices import Array, Matrix
 from ..data.targets import with_targets
 from ..diagnostics import failure
+from ..files import shell_word
 from ..plan.facts import Request
 from ..scoring.assessment import Assessment, Assessor
 from ..wording import shorten
 from . import folder
-from .folder import Manifest, Record, RunFolder
+from .folder import Record, RunFolder
 from .inference import NewRows
 from .interface import Interface
 from .mistakes import Scored, wrong_rows
@@ -33,12 +34,13 @@ if TYPE_CHECKING:
 
 
 class StoredRun:
-    def __init__(self, path: Path, manifest: Manifest | None = None) -> None:
-        """A run that is just finishing passes the manifest that it is about to write."""
+    def __init__(self, path: Path) -> None:
         self.folder = RunFolder(path)
-        self.manifest = manifest or self.folder.manifest()
+        self.manifest = self.folder.manifest()
         if not self.manifest.finished:
-            raise failure("unfinished-run", path, "this run has not finished", f"`mlp resume {path}` continues it")
+            raise failure(
+                "unfinished-run", path, "this run has not finished", f"`mlp resume {shell_word(path)}` continues it"
+            )
         self.plan = self.folder.plan()
 
     @property
@@ -82,7 +84,7 @@ class StoredRun:
 
     def stored_predictions(self, part: str, rows: int | None = None) -> pl.DataFrame:
         """The validation or test predictions, as text."""
-        return pl.read_csv(self.path / folder.predictions_file(part), infer_schema=False, n_rows=rows, glob=False)
+        return pl.read_csv(self.folder.content(folder.predictions_file(part)), infer_schema=False, n_rows=rows)
 
     def to_json(self) -> dict[str, object]:
         folds = {"folds": self.folds} if self.folds else {}

@@ -32,11 +32,11 @@ def stored_encoders(folder: RunFolder, plan: Plan) -> Fitted:
         fitted = fitted_from(folder.read(files.ENCODERS, dict[str, Any]), plan.model)
     except msgspec.ValidationError as error:
         raise damaged(folder.path / files.ENCODERS, error) from error
-    refuse_unfit_encoders(folder, plan, fitted)
+    _refuse_unfit_encoders(folder, plan, fitted)
     return fitted
 
 
-def refuse_unfit_encoders(folder: RunFolder, plan: Plan, fitted: Fitted) -> None:
+def _refuse_unfit_encoders(folder: RunFolder, plan: Plan, fitted: Fitted) -> None:
     if folder.has_checksums:
         return
     widths = {name: sum(feature.width for feature in features) for name, features in fitted.inputs.items()}

@@ -186,8 +186,7 @@ def test_a_version_1_folder_opens_whole():
     table = SPECS / "data/penguins.csv"
     run = mlpspec.load("old")
     stored = run.stored_predictions("test")
-    with pytest.warns(UserWarning):
-        again = run.predict(table)[stored["row"].cast(int) - 2]
+    again = run.predict(table)[stored["row"].cast(int) - 2]
     np.testing.assert_allclose(
         again["species_probability_Adelie"], stored["species_probability_Adelie"].cast(float), atol=1e-6
     )

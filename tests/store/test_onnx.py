@@ -59,7 +59,7 @@ def test_large_weights_are_part_of_the_file(tmp_path):
     codes = np.arange(300) % 150
     text = """model { input code = code -> ordinal -> embedding(80) input x = a
       output y = concat(code, x) -> dense(200) -> batch_norm -> dense(60, tanh) -> dense(1) }"""
-    compilation = mlpspec.compile(text, parquet(code=[f"c{it}" for it in codes], a=codes / 7, y=np.sin(codes)))
+    compilation = mlpspec.compile(text, parquet(code=[f"c{it}" for it in codes], a=codes / 7, y=np.sin(np.arange(300))))
     model, inputs = compilation.keras_model(), [np.float32(codes[:, None] / it) for it in (1, 150)]
     export_onnx(model, compilation.plan, tmp_path / "model.onnx")
     stored = onnx.load(tmp_path / "model.onnx")

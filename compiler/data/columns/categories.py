@@ -39,7 +39,7 @@ class CategoryReading(ColumnReading, frozen=True, tag="category"):
         frame = column.distinct.with_columns(folded="key", stray=False)
         if self.values is None:
             frame = frame.with_columns(spelling=pl.col("text").str.normalize("NFC").str.strip_chars())
-            whole = pl.col("key").str.contains(r"^-?\d+$")
+            whole = pl.col("key").str.contains("^-?[0-9]+$")
             frame = frame.with_columns(spelling=pl.when(whole).then("key").otherwise("spelling"))
         else:
             frame = self._by_value(frame, column[frame["row"]], self.values)
@@ -58,7 +58,7 @@ class CategoryReading(ColumnReading, frozen=True, tag="category"):
         read = reading.read(cells)
         values = read.values if read.words is None else read.values.set(read.words.is_not_null(), None)
         # A long whole number keeps the digits that a float would lose.
-        long = frame["key"].str.contains(r"^-?\d{15,}$")
+        long = frame["key"].str.contains("^-?[0-9]{15,}$")
         keys = pl.Series([None if it is None else f"{it + 0:.15g}" for it in values.set(long, None)], dtype=pl.String)
         frame = frame.with_columns(folded=keys.fill_null(frame["key"]))
         unread = pl.int_range(pl.len()).is_in(list(read.strays))
@@ -109,7 +109,9 @@ def describe_joins(column: RawColumn, reading: CategoryReading) -> str | None:
 
 def _spelled_in_several_ways(frame: pl.DataFrame) -> pl.DataFrame:
     """For each such folded form, its spellings and their counts, the commonest first."""
-    frame = frame.filter(pl.col("folded").is_duplicated())
+    frame = frame.filter(frame["folded"].is_duplicated())
+    if frame.is_empty():
+        return frame.select("folded", "spelling", "count")
     counts = frame.group_by("folded", "spelling", maintain_order=True).agg(pl.col("count").sum())
     groups = counts.sort("count", descending=True, maintain_order=True).group_by("folded", maintain_order=True).all()
     return groups.filter(pl.col("count").list.len() > 1)

@@ -1,5 +1,6 @@
 """Decides a column's type and its readings, from the training table."""
 
+import re
 from collections.abc import Callable
 from functools import cached_property
 
@@ -17,6 +18,8 @@ from .tokens import TextReading, tokenize
 AnyReading = NumberReading | DateReading | CategoryReading | TextReading | VectorReading | TagReading
 
 _FEW_VALUES = 12
+_DIGIT = re.compile(r"\d")
+_CODE = re.compile(r"[A-Za-z]+\d")
 
 
 class Decisions:
@@ -112,16 +115,18 @@ class Decisions:
 
     @cached_property
     def _has_digits(self) -> bool:
-        """Whether some cell starts as a number, a date or a list does. It spares most words a closer look."""
-        return self._column.sample.cells.str.contains(r"^[^\p{L}]*\d|^\p{L}+[ .,$]|\d.*\d.*\d").any() and (
-            self._column.sample.cells.str.head(30).str.contains(r"\d").any()
-        )
+        """Whether some cell could be a number, a date or a list. It spares words, and codes like B2, a closer look."""
+        cells = self._column.sample.cells.unique().str.head(40)
+        return any(_DIGIT.search(cell) and not _CODE.fullmatch(cell) for cell in cells.to_list())
 
     def _has_leading_zeros(self) -> bool:
         column = self._column
-        if not column.is_text or column.sample.cells.str.contains(self._decimal.mark or ".", literal=True).any():
+        if not column.is_text:
             return False
-        return column.cells.str.contains(r"^\s*0\d+\s*$").any()
+        cells = column.cells if column.is_plain else column.cells.str.strip_chars()
+        if not cells.filter(cells.str.starts_with("0")).str.contains("^0[0-9]+$").any():
+            return False
+        return not column.sample.cells.str.contains(self._decimal.mark or ".", literal=True).any()
 
     def _looks_like_dates(self) -> bool:
         """A few cells that went wrong leave them dates. Many different ones, such as spans of days, do not."""

@@ -42,7 +42,9 @@ def table_marks(table: Table) -> TableMarks:
         if cells.dtype == pl.String
     ]
     cells = pl.concat(heads) if heads else pl.Series(dtype=pl.String)
-    points, commas = _evidence(cells.filter(~cells.str.contains(r"\d[^\d.,eE]+[+-]?\d|[A-Za-z]{2}.*\d")))
+    if table.separator in (",", None) and not cells.str.contains(",", literal=True).any():
+        return TableMarks(".")
+    points, commas = _evidence(cells.filter(cells.str.contains("^[^A-Za-z]*[0-9][.,][0-9]+[^0-9]*$")))
     if table.separator in (",", None):
         return TableMarks(".") if commas < _FEW_CELLS else TableMarks(None, ",") if points else TableMarks(",", ".")
     if max(points, commas) > 10 * min(points, commas):
@@ -51,12 +53,15 @@ def table_marks(table: Table) -> TableMarks:
 
 
 def decide_decimal(column: RawColumn, of_table: Callable[[], TableMarks]) -> Decimal:
-    if not column.is_text or column.is_plain:
-        shown = column.cells.head(50)
-        if not column.is_text or _evidence(shown)[0]:
-            return Decimal("." if column.is_text or column.cells.dtype.is_float() else None)
-    cells = _written(column)
-    points, commas = _evidence(cells)
+    if not column.is_text:
+        return Decimal("." if column.cells.dtype.is_float() else None)
+    if column.is_plain:
+        # Most columns end here, before any pattern is compiled.
+        fractions = [cell.partition(".")[2] for cell in column.cells.head(50).drop_nulls().to_list()]
+        if any(len(fraction) not in (0, 3) for fraction in fractions):
+            return Decimal(".")
+    cells, marked = _written(column), _has_marks(column)
+    points, commas = _evidence(cells.filter(marked))
     if points > commas:
         return Decimal(".")
     marks = of_table()
@@ -64,9 +69,9 @@ def decide_decimal(column: RawColumn, of_table: Callable[[], TableMarks]) -> Dec
         # A lone 1,5 among whole numbers is a slip, unless the table has decimal commas elsewhere.
         usual = marks.decimal == "," or commas >= _LEAST_COMMA_SHARE * min(cells.count(), _SAMPLE_CELLS)
         return Decimal("," if commas > points and usual else ".")
-    if marks.doubtful and (row := first_with_lone_mark(column, marks.doubtful)) is not None:
+    if marks.doubtful and marked.any() and (row := first_with_lone_mark(column, marks.doubtful)) is not None:
         return Decimal(".", row)
-    if marks.decimal == "," or column.cells.str.contains_any([".", ","]).any():
+    if marks.decimal == "," or marked.any():
         return Decimal(marks.decimal or ".")
     return Decimal(None)
 
@@ -77,6 +82,11 @@ def first_with_lone_mark(column: RawColumn, marks: str) -> int | None:
     return int(rows[0]) if len(rows) else None
 
 
+def _has_marks(column: RawColumn) -> pl.Series:
+    points = column.cells.str.contains(".", literal=True)
+    return points if column.is_plain else points | column.cells.str.contains(",", literal=True)
+
+
 def _written(column: RawColumn) -> pl.Series:
     if column.stored_numbers is None:
         return column.cells
@@ -85,8 +95,7 @@ def _written(column: RawColumn) -> pl.Series:
 
 def _evidence(cells: pl.Series) -> tuple[int, int]:
     """How many cells need a decimal point, as 1.5 and 1,250,000 do, and how many need a decimal comma."""
-    marked = cells.head(50 * _SAMPLE_CELLS)
-    marked = marked.filter(marked.str.contains_any([".", ","])).head(_SAMPLE_CELLS).str.head(40).str.to_lowercase()
+    marked = cells.head(_SAMPLE_CELLS).str.head(40).str.to_lowercase()
 
     def count(mark: str, other: str) -> int:
         number = f"(?:{_MARKED}|{_GROUPED_TWICE})".format(mark=mark, other=other)

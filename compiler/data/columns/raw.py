@@ -85,6 +85,9 @@ class RawColumn:
     @cached_property
     def is_plain(self) -> bool:
         """Whether every cell that holds anything is a finite number, written as a program writes it."""
+        long = self.is_text and len(self) > _SAMPLE_CELLS
+        if long and (head := self.cells.head(20)).cast(pl.Float64, strict=False).count() < head.count():
+            return False
         finite = np.count_nonzero(np.isfinite(self.plain_numbers.to_numpy()))
         return bool(finite == len(self.cells) - self.cells.null_count())
 

@@ -1,6 +1,7 @@
 """Fits a feature's chain of encoders, and applies it."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import polars as pl
@@ -17,6 +18,7 @@ from .vocabularies import Categories, Ordinals, Words, value_counts
 
 _BYTE_BLOCK = 16
 _CHUNK_VALUES = 1 << 22
+_ROWS_WORTH_THREADS = 100_000
 Lookup = Categories | Ordinals | Words | DateParts | None
 
 
@@ -74,11 +76,19 @@ class FittedFeature(Struct, frozen=True, omit_defaults=True):
 
 def fit_input(features: list[Feature], rows: Rows, counted: Mapping[str, pl.DataFrame]) -> list[FittedFeature]:
     """Where the rows are a sample, `counted` has each category column's counts in all the training rows."""
+    if len(rows) >= _ROWS_WORTH_THREADS and all(it.type != "text" and not _is_ordinal(it) for it in features):
+        with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+            return list(pool.map(lambda feature: _fit(feature, rows, counted, 0), features))
     fitted: list[FittedFeature] = []
     for feature in features:
         before = fitted[-1].lookup if fitted else None
         fitted.append(_fit(feature, rows, counted, before.end if isinstance(before, Ordinals) else 0))
     return fitted
+
+
+def _is_ordinal(feature: Feature) -> bool:
+    """Its numbers go on from those of the feature before it."""
+    return feature.type == "category" and feature.encoders[0].name == "ordinal"
 
 
 def encode_input(features: list[FittedFeature], rows: Rows, sparse: bool) -> Matrix:

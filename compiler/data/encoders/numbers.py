@@ -1,6 +1,5 @@
 """Encoders from numbers to numbers. A missing value is NaN until `fill` replaces it."""
 
-import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
@@ -49,10 +48,16 @@ class Numbers:
 
     def quantiles(self, shares: list[float]) -> Array:
         """One row for each share. A feature with no values at all gives zeros."""
-        gaps = self.raw.dtype.kind == "f" and np.isnan(self.raw).any()
-        with warnings.catch_warnings(action="ignore"):
-            found = (np.nanquantile if gaps else np.quantile)(self.raw, shares, axis=0)
-        return np.sort(np.nan_to_num(found * self.scale + self.offset), axis=0)
+        # Sorting is vectorized, and so faster than selecting. It puts NaN last.
+        ordered = np.sort(self.raw, axis=0)
+        present = len(ordered) - np.isnan(ordered).sum(axis=0)
+        places = np.multiply.outer(shares, np.maximum(present - 1, 0))
+        below, above = (
+            np.take_along_axis(ordered, it(places).astype(int), 0).astype(float) for it in (np.floor, np.ceil)
+        )
+        with np.errstate(all="ignore"):
+            found = (below + (above - below) * (places % 1)) * self.scale + self.offset
+        return np.sort(np.nan_to_num(found), axis=0)
 
 
 class Step(Struct, frozen=True, tag_field="step", forbid_unknown_fields=True):

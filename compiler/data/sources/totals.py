@@ -231,6 +231,8 @@ class Totals:
         if not names:
             return np.empty((len(table), 0))
         cells = pl.concat([table.columns[name] for name in names]).str.head(_LONGEST_LABEL)
+        # Words, and codes such as B2, need no closer look.
+        cells = cells.set(cells.str.contains("^[^0-9]*$|^[A-Za-z]+[0-9]$").fill_null(False), None)
 
         def read(decimal: Mark) -> Numbers:
             return (
