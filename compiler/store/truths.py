@@ -57,8 +57,8 @@ class Truths:
 
     def notes(self) -> dict[str, str]:
         tags = {
-            f"tags of {column}": f"column `{shorten(column)}`: {plural(cells.total(), 'row')} with a tag that the model "
-            f"does not have, scored on its other tags ({listing(map(shorten, cells), _MOST_NAMED)})"
+            f"tags of {column}": f"column `{shorten(column)}`: {plural(cells.total(), 'row')} with a tag that the "
+            f"model does not have, scored on its other tags ({listing(map(shorten, cells), _MOST_NAMED)})"
             for column, cells in self._with_new_tags.items()
             if cells
         }
