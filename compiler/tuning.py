@@ -14,12 +14,12 @@ from . import api
 from .analysis.program import Search as Space
 from .data.checksums import data_checksums
 from .diagnostics import Source, failure
-from .files import shell_word, write_text
+from .files import read_bytes, shell_word, write_text
 from .pipeline import Compilation, compile_job
 from .plan.document import parse_versioned
 from .plan.named_sets import IN_MEMORY
 from .resuming import resume
-from .runner.signals import stop_requests
+from .runner.signals import stop_requests, uninterrupted
 from .runs import PathLike, Run
 from .search.pools import open_pool
 from .search.preparing import Preparer
@@ -88,6 +88,10 @@ def tune(
     from .search.trials import Budget, TrialLoop
 
     job, preparer = api.job_of(spec, as_spec_text(set)).on(data), Preparer(folds)
+    given, own_overrides = job, dict(job.overrides)
+    if (earlier := _earlier_setup(out)) and earlier.format_version == 1:
+        own_overrides = dict(job.overrides.items() - _DEFAULTS_OF_VERSION_1.items())
+        job = replace(job, overrides={**_DEFAULTS_OF_VERSION_1, **job.overrides})
     compilation = compile_job(job, preparer.sources)
     plan, _ = compilation.ready_to_run()
     if not _searches(compilation):
@@ -96,17 +100,16 @@ def tune(
             "cannot-tune", job.source.name, "this spec has no tune block, so there is nothing to search", hint
         )
     checksums = data_checksums(plan.data, preparer.prepare(job)[0].rows.parts.values())
-    setup = _Setup(files.FOLDER_VERSION, job.source.text, dict(job.overrides), folds, [it for _, it in checksums])
-    folder, version = _study_folder(out, plan.name, setup)
-    if version == 1:
-        job = replace(job, overrides={**_DEFAULTS_OF_VERSION_1, **job.overrides})
+    setup = _Setup(files.FOLDER_VERSION, job.source.text, own_overrides, folds, [it for _, it in checksums])
+    folder = _study_folder(out, plan.name, setup, earlier)
     again = f"stopped. To go on, run the same command with --out {shell_word(folder.path)}"
     with folder.in_use(), stop_requests(again), _open_study(folder, compilation, folds) as (study, sign):
         if trials is None or len(study.trials) < trials:
             with open_pool(ray) as pool, leaderboard(sys.stderr, quiet, trials, study.ranking) as on_trial:
                 TrialLoop(job, study, preparer, Budget(trials, minutes, prune), sign).run(pool, on_trial)
         ranking = study.ranking(with_importance=True)
-        return Search(folder.path, ranking, folder.path / _BEST, _train_winner(folder, compilation, ranking, quiet))
+        winner = _train_winner(folder, replace(compilation, job=given), ranking, quiet)
+        return Search(folder.path, ranking, folder.path / _BEST, winner)
 
 
 def _searches(compilation: Compilation) -> list[Space]:
@@ -114,20 +117,25 @@ def _searches(compilation: Compilation) -> list[Space]:
     return [it for it in compilation.draft.program.searches if it.name not in compilation.job.overrides]
 
 
-def _study_folder(out: PathLike | None, name: str, setup: _Setup) -> tuple[RunFolder, int]:
-    """With the format version that the search began in."""
-    if out and (Path(out) / files.SEARCH).exists():
-        folder = RunFolder(Path(out))
-        stored = folder.read(files.SEARCH, _Setup)
-        parse_versioned(folder.content(files.SEARCH), folder.path / files.SEARCH, "search", setup.format_version)
-        if msgspec.structs.replace(stored, format_version=setup.format_version) != setup:
+def _earlier_setup(out: PathLike | None) -> _Setup | None:
+    if not out or not (path := Path(out) / files.SEARCH).exists():
+        return None
+    stored = RunFolder(Path(out)).read(files.SEARCH, _Setup)
+    parse_versioned(read_bytes(path), path, "search", files.FOLDER_VERSION)
+    return stored
+
+
+def _study_folder(out: PathLike | None, name: str, setup: _Setup, earlier: _Setup | None) -> RunFolder:
+    if out and earlier:
+        if msgspec.structs.replace(earlier, format_version=setup.format_version) != setup:
             message = "this folder holds a search of another spec, or with other data, settings or folds"
             raise failure("run-exists", out, message, "pass another --out, or none")
-        return folder, stored.format_version
-    folder = RunFolder.create(Path(out)) if out else RunFolder.create_under(Path("runs"), f"{name}-tune")
-    folder.write(files.SEARCH, setup)
-    write_text(folder.path / files.SPEC, setup.spec)
-    return folder, setup.format_version
+        return RunFolder(Path(out))
+    with uninterrupted():
+        folder = RunFolder.create(Path(out)) if out else RunFolder.create_under(Path("runs"), f"{name}-tune")
+        folder.write(files.SEARCH, setup)
+        write_text(folder.path / files.SPEC, setup.spec)
+    return folder
 
 
 @contextmanager

@@ -21,9 +21,9 @@ from .fitted import Fitted, sample_weights
 from .labels import LabelCounter, refuse_spellings_in_doubt
 from .source import DataSource
 from .sources import file_stamps
-from .splits.keys import KeyPlan
+from .splits.keys import KeyPlan, content_hashes
 from .splits.other_files import parts_in_other_files
-from .splits.parts import divide
+from .splits.parts import describe_leak, divide
 from .stream import Stream
 from .table import LeftOut
 from .targets import TargetScale, with_targets
@@ -89,7 +89,13 @@ def _in_memory(source: DataSource, request: Request) -> Dataset:
     plan = KeyPlan.of(request, source.columns, sampled=False)
     positions = divide(plan.keys(cells.all_rows(), 0, left_out), plan, table.files[0], notes)
     parts = {part: Rows(cells, rows) for part, rows in positions.items()}
-    return _fit(parts | parts_in_other_files(source, request, left_out, notes), request, left_out, notes)
+    others = parts_in_other_files(source, request, left_out, notes)
+    if others and request.data.copies == "together":
+        trained = content_hashes(parts["train"], request).unique()
+        for part, rows in others.items() if not plan.alike_by_nature(len(trained)) else ():
+            if count := len(content_hashes(rows, request).is_in(trained.implode()).arg_true()):
+                notes.append(describe_leak(part, count))
+    return _fit(parts | others, request, left_out, notes)
 
 
 def _streamed(source: DataSource, request: Request) -> Dataset:

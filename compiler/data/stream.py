@@ -41,7 +41,7 @@ class Stream:
         plan = KeyPlan.of(request, source.columns, sampled=bool(source.sampling))
         placing = [(name, kind) for name, kind in ((data.group, "category"), (data.order, plan.order_type)) if name]
         self.readings: Readings = source.cells.readings([*request.typed_columns(), *placing])  # type: ignore[list-item]
-        needed = request.columns() if plan.possible_rows is not None else self._target_columns
+        needed = request.columns() if plan.seeks_copies else self._target_columns
         keys = []
         for rows, start in self._read([*needed, *(name for name, _ in placing)]):
             left_out.update(rows.cells.table.skipped)

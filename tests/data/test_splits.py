@@ -90,6 +90,17 @@ def test_copies_of_a_row_stay_in_one_part_also_in_folds():
     assert shared("copies = apart")
 
 
+def test_copies_that_a_chosen_split_parts_are_counted():
+    x = np.random.default_rng(0).normal(size=100)
+    path = parquet(x=[*x, *x[:7]], y=[*x[::-1], *x[::-1][:7]])
+    parquet("test.parquet", x=[x[50], x[50]], y=[x[49], 0.0])
+    notes = compiled(f'data {{ source = "{path}" validation = last(10) test = "test.parquet" }} {MODEL}').notes
+    assert [it.partition(",")[0] for it in notes] == [
+        "7 validation rows are copies of training rows",
+        "1 test row is a copy of a training row",
+    ]
+
+
 def test_a_table_of_few_different_rows_still_splits_by_row():
     x = np.arange(400) % 16
     assert {part: len(rows) for part, rows in parts("", x=x, y=x % 2).items()} == {"train": 360, "validation": 40}

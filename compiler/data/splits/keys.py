@@ -24,20 +24,26 @@ _MEASURED_VALUES = 50
 class KeyPlan:
     request: Request
     order_type: ColumnType
-    possible_rows: float | None
-    """How many different rows the columns' values could make. None if copies need not be looked for."""
+    possible_rows: float
+    """How many different rows the columns' values could make."""
+    seeks_copies: bool
 
     @classmethod
     def of(cls, request: Request, columns: Mapping[str, ColumnFacts], sampled: bool) -> "KeyPlan":
-        data = request.data
+        data, used = request.data, [columns[name] for name, _ in request.typed_columns()]
         order_type = columns[data.order].type if data.order else "number"
-        by_chance = request.fold or "random" in (data.validation.kind, data.test.kind)
-        possible = None
-        if by_chance and data.copies == "together" and not data.group:
-            used = [columns[name] for name, _ in request.typed_columns()]
-            if sampled or not any(it.type != "vector" and it.distinct == it.rows for it in used):
-                possible = math.prod(map(_possible_values, used))
-        return cls(request, order_type if order_type in ("number", "date") else "category", possible)
+        divides = bool(request.fold or data.validation.size or data.test.size)
+        all_differ = not sampled and any(it.type != "vector" and it.distinct == it.rows for it in used)
+        return cls(
+            request,
+            order_type if order_type in ("number", "date") else "category",
+            math.prod(map(_possible_values, used)),
+            divides and data.copies == "together" and not data.group and not all_differ,
+        )
+
+    def alike_by_nature(self, different_rows: int) -> bool:
+        """True of rows of a few categories."""
+        return self.possible_rows <= _CHANCE_FACTOR * different_rows
 
     def keys(self, rows: Rows, first_position: int, left_out: LeftOut) -> pl.DataFrame:
         """For each row that has its targets: its `position` in the source, and what the split needs of it."""
@@ -54,7 +60,7 @@ class KeyPlan:
                 row = int(rows.indices[keys["order"].is_null().arg_true()[0]])
                 problem = "has no value, so `order` cannot place the row"
                 raise rows.cells.table.cell_error("missing-order", row, data.order, problem)
-        if self.possible_rows is not None:
+        if self.seeks_copies:
             keys["content"] = content_hashes(rows, self.request)
         return pl.DataFrame(keys)
 
@@ -65,14 +71,14 @@ class KeyPlan:
     def copies(self, keys: pl.DataFrame) -> Array | None:
         """For each row, the first row with the same inputs and targets. None if no copies need to stay together.
 
-        Rows of a few categories are alike by nature, and so are rows that make up much of a table.
+        A row that makes up much of a table is common by nature, and has no copies.
         """
-        if self.possible_rows is None:
+        if not self.seeks_copies:
             return None
         contents = keys["content"]
         ordered = np.sort(contents.to_numpy())
         repeated = np.unique(ordered[1:][ordered[1:] == ordered[:-1]])
-        if not len(repeated) or self.possible_rows <= _CHANCE_FACTOR * (np.count_nonzero(np.diff(ordered)) + 1):
+        if not len(repeated) or self.alike_by_nature(int(np.count_nonzero(np.diff(ordered))) + 1):
             return None
         rows = contents.is_in(pl.Series(repeated).implode()).arg_true().to_numpy()
         _, first, kinds, sizes = np.unique(

@@ -8,6 +8,7 @@ import polars as pl
 from ...diagnostics import failure
 from ...plan import Split
 from ...wording import plural, shorten
+from ..matrices import Array
 from ..table import Indices
 from .division import Strata, fold_of, set_aside
 from .keys import KeyPlan
@@ -24,8 +25,6 @@ def divide(keys: pl.DataFrame, plan: KeyPlan, file: str, notes: list[str]) -> di
     strata = by_chance = plan.strata(keys)
     if (copies := plan.copies(keys)) is not None:
         by_chance = replace(strata, groups=copies)
-        count = int(np.count_nonzero(copies != np.arange(len(keys))))
-        notes.append(f"{plural(count, 'row repeats', 'rows repeat')} an earlier row. Each stays in that row's part")
 
     def take(part: str, split: Split, rows: Indices) -> tuple[Indices, Indices]:
         dealt: Strata = by_chance if split.kind == "random" else strata
@@ -45,4 +44,22 @@ def divide(keys: pl.DataFrame, plan: KeyPlan, file: str, notes: list[str]) -> di
     remaining, validation = take("validation", data.validation if request.validates else Split("none"), remaining)
     positions = keys["position"].to_numpy()
     parts = {"train": remaining, "validation": validation, "test": test}
+    if copies is not None:
+        notes += _notes_on_copies(copies, parts)
     return {part: positions[rows] for part, rows in parts.items() if len(rows)}
+
+
+def _notes_on_copies(copies: Array, parts: dict[str, Indices]) -> list[str]:
+    """A split by position is the user's own choice of rows, so it cannot keep them together."""
+    trained = np.zeros(len(copies), bool)
+    trained[copies[parts["train"]]] = True
+    leaked = {part: int(trained[copies[parts[part]]].sum()) for part in ("validation", "test")}
+    if any(leaked.values()):
+        return [describe_leak(part, count) for part, count in leaked.items() if count]
+    count = int(np.count_nonzero(copies != np.arange(len(copies))))
+    return [f"{plural(count, 'row repeats', 'rows repeat')} an earlier row. No held-out row repeats a training row"]
+
+
+def describe_leak(part: str, count: int) -> str:
+    rows = plural(count, f"{part} row is a copy of a training row", f"{part} rows are copies of training rows")
+    return f"{rows}, which flatters the scores. A random split such as `{part} = 10%` keeps copies together"
