@@ -60,7 +60,8 @@ class LabelCounter:
 
 def _spellings(rows: Rows, column: str) -> pl.DataFrame:
     """Each key and spelling, with its count and its first row, the commonest first."""
-    frame = pl.DataFrame({"key": rows.typed(column, "category"), "cell": rows.raw(column)}).with_row_index()
+    keys, cells = rows.typed(column, "category"), rows.of(rows.cells.column(column).cells)
+    frame = pl.DataFrame({"key": keys, "cell": cells}).with_row_index().drop_nulls("key")
     counts = frame.group_by("key", "cell").agg(pl.len(), pl.col("index").min())
     spelling = pl.col("cell").cast(pl.String).str.strip_chars()
     if counts["cell"].dtype.is_float():

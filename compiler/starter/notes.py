@@ -31,6 +31,8 @@ def guesses(source: DataSource, roles: Roles, missing: Sequence[str], plan: Plan
         )
     if roles.number_codes:
         yield f"read as categories too, since neighbouring numbers act unlike: {_names(roles.number_codes)}"
+    if numbered := [it for it in roles.inputs.get("dates", []) if source.columns[it].type == "number"]:
+        yield f"read as dates, though written as numbers: {_names(numbered)}. The spec's `date_parts` says so"
     if roles.strong:
         yield (
             f"kept, but enough on its own to settle the target: {_names(roles.strong)}. "

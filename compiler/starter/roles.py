@@ -81,7 +81,7 @@ def _reason_to_leave_out(
     column = source.columns[name]
     if column.distinct + (column.missing > 0) < 2:
         return "the same in every row" if column.distinct else "empty"
-    if alone and column.type == "number":
+    if (alone and column.type == "number") or evidence.numbers_dates(name):
         return None
     targets = [(target, guess.type) for target, guess in roles.targets.items()]
     if evidence.is_group(name):
@@ -101,6 +101,8 @@ def _take(source: DataSource, evidence: TableEvidence, name: str, roles: Roles, 
     kinds = [{"number": "numbers", "date": "dates", "vector": "vectors", "text": "text"}.get(column.type, categories)]
     if column.joins_tags and column.distinct > _MOST_ONE_HOT:
         kinds = ["text"]
+    elif evidence.numbers_dates(name):
+        kinds = ["dates"]
     elif evidence.is_group(name):
         kinds = ["codes"]
         roles.learned_ids.append(name)

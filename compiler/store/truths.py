@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 
 import numpy as np
-import polars as pl
 
 from ..data.columns.cells import Rows
 from ..data.matrices import Array, Dense, Matrix
@@ -49,7 +48,7 @@ class Truths:
     def _unseen(self, output: OutputPlan, rows: Rows, lacking: Array) -> Unseen:
         places = np.full(lacking.shape, -1)
         for answer, column in enumerate(output.columns):
-            written = rows.raw(column).filter(lacking[:, answer]).cast(pl.String).str.strip_chars()
+            written = rows.of(rows.cells.column(column).text).filter(lacking[:, answer]).str.strip_chars()
             numbered = self._places[output.name, column]
             places[lacking[:, answer], answer] = [numbered.setdefault(label, len(numbered)) for label in written]
             self._rows[output.name, column] += len(written)

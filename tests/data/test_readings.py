@@ -3,11 +3,12 @@
 import csv
 import datetime as dt
 from datetime import date
+from decimal import Decimal
 
 import numpy as np
 import polars as pl
 import pytest
-from support import codes, compiled, write
+from support import codes, compiled, parquet, write
 
 import mlpspec
 from mlpspec import MlpError
@@ -298,3 +299,23 @@ def test_the_summary_shows_each_reading():
     summary = mlpspec.compile(MODEL.replace("x ->", "[x, day] ->"), path).summary()
     assert "number (in kg, decimal comma)" in summary
     assert "date (day first, years from" in summary
+
+
+STORED = {
+    "decimal": [Decimal(it) / 4 for it in range(8)],
+    "flag": [it % 2 == 0 for it in range(8)],
+    "moment": [dt.datetime(2020, 1, 1, it, tzinfo=dt.UTC) for it in range(8)],
+    "duration": [dt.timedelta(seconds=it / 4) for it in range(8)],
+    "bytes": [bytes([it % 3]) for it in range(8)],
+    "vector": [[it / 2, 1.5] for it in range(8)],
+    "tags": [["a", "b"][: 1 + it % 2] for it in range(8)],
+}
+
+
+@pytest.mark.parametrize("kind", STORED)
+def test_a_stored_type_in_any_role_compiles_or_gets_a_diagnostic(kind):
+    path = parquet(c=[*STORED[kind], None], x=np.arange(9) / 9, y=np.arange(9) % 4 / 4)
+    assert compiled(MODEL.replace("x ->", "c ->"), path).plan
+    as_target = codes("data { validation = none } model { input x output c = x -> dense(softmax) }", path)
+    assert as_target == (["target-out-of-range"] if kind == "vector" else [])
+    assert codes(f"data {{ group = c }} {MODEL}", path) == (["column-type"] if kind == "vector" else [])

@@ -116,6 +116,13 @@ def test_ids_are_told_by_their_values():
     assert (read_columns(plan), plan.data.group) == ({"population", "air_quality_index", "id"}, None)
 
 
+def test_dates_that_are_written_as_numbers():
+    days = RANDOM.integers(0, 900, 600)
+    compact = [int(str(np.datetime64("2020-01-01") + it).replace("-", "")) for it in days]
+    text, _ = init(table_of(c=compact, sale_date=44_000 + days, wage=44_000 + days, y=NOISE), "--target", "y")
+    assert "[c, sale_date] -> date_parts" in text
+
+
 def test_a_strong_predictor_stays_and_a_copy_goes():
     kind = RANDOM.integers(0, 2, 600)
     columns = {"petal": 4 * kind + NOISE / 3, "spelled": np.array(["s", "l"])[kind], "noise": SIGNAL}
@@ -193,7 +200,9 @@ def test_na_is_a_class_beside_codes_and_init_asks_where_it_could_be_either():
 @given(
     st.integers(2, 45),
     st.sampled_from(["y", "hidden", "width", "numbers", "rate", "measures", "a b"]),
-    st.sampled_from([lambda it: it % 2, lambda it: it**2 / 7, lambda it: "rare" if it == 1 else "abc"[it % 3]]),
+    st.sampled_from(
+        [lambda it: it % 2, lambda it: it**2 / 7, lambda it: "rare" if it == 1 else ["a", "b", None][it % 3]]
+    ),
 )
 def test_it_never_fails_on_its_own_spec(rows, target, value):
     columns = {"drop": NOISE[:rows], "decay": SIGNAL[:rows], "codes": NOISE[-rows:], "user": np.arange(rows) // 2}

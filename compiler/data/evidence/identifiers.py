@@ -14,6 +14,7 @@ _SUBJECT_NAME = re.compile(
 _NUMBERED_NAME = re.compile(r"\w (no|nr|num|number)$")
 _POSTAL_NAME = re.compile(r"(zip|postal|post) ?(code)?$")
 _TIME_NAME = re.compile(r"(^| )(t|x|time|year|quarter|month|week|day|hour|minute|second|period|step|epoch|age)s?( |$)")
+_DATE_NAME = re.compile(r"(^| )(date|day|datum|fecha|dob)( |$)")
 _FEWEST_STEPS = 10
 _LONG_DIGITS = 7
 _YEARS = (1500, 2100)
@@ -37,6 +38,10 @@ def names_a_place(name: str) -> bool:
 
 def names_time(name: str) -> bool:
     return bool(_TIME_NAME.search(words_of(name)))
+
+
+def names_a_date(name: str) -> bool:
+    return bool(_DATE_NAME.search(words_of(name)))
 
 
 def counts_the_rows(numbers: Array) -> bool:

@@ -41,7 +41,7 @@ class TableEvidence:
             return False
         if column.type != "number":
             return column.type == "category" and not column.joins_tags and not column.words
-        if not column.whole or column.spelled:
+        if not column.whole or column.spelled or self.numbers_dates(name):
             return False
         numbers, named = self._cells.read(name, "number").values.drop_nulls().to_numpy(), identifiers.names_things(name)
         if identifiers.were_handed_out(numbers):
@@ -71,6 +71,15 @@ class TableEvidence:
 
     def is_postal_code(self, name: str) -> bool:
         return self._columns[name].type == "number" and self._columns[name].whole and identifiers.names_a_place(name)
+
+    def numbers_dates(self, name: str) -> bool:
+        """Numbers such as 20240131, or a spreadsheet's days since 1900 in a column that is named as dates are."""
+        column = self._columns[name]
+        if column.type != "number" or column.spelled or column.distinct < _FEWEST_CODES:
+            return False
+        compact = column.whole and column.low > 1900_00_00 and column.high < 2100_00_00
+        serial = column.low > 10_000 and column.high < 70_000 and identifiers.names_a_date(name)
+        return (compact or serial) and not self._cells.read(name, "date").strays
 
     def acts_as_code(self, name: str) -> bool:
         """Whole numbers on which the target depends, but with no likeness between one and the next."""

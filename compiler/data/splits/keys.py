@@ -106,8 +106,8 @@ def content_hashes(rows: Rows, request: Request) -> pl.Series:
 
 def _groups(rows: Rows, name: str) -> pl.Series:
     """By folded spelling: rows that may be one customer's are safer together."""
-    column = rows.cells.column(name)
-    return rows.of(column.spread(column.distinct["key"])).set(rows.typed(name, "category").is_null(), None)
+    missing, column = rows.typed(name, "category").is_null(), rows.cells.column(name)
+    return rows.of(column.spread(column.distinct["key"])).set(missing, None)
 
 
 def _vector_hashes(values: Array) -> Array:
