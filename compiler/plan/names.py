@@ -28,8 +28,8 @@ def label_key(label: str) -> str:
 
 
 def marker_meaning(label: str, rows: Mapping[str, int]) -> Literal["value", "missing", "either"]:
-    """What a label stands for, given the rows of each label in its column. Beside EU and APAC, NA is a region."""
-    if label_key(label) not in MISSING_WORDS:
+    """What a label stands for, given each label's rows. Beside EU and APAC, NA is a region, and Nan is a name."""
+    if label_key(label) not in MISSING_WORDS or label == "Nan":
         return "value"
     others = [it for it in rows if label_key(it) not in MISSING_WORDS]
     if label.lower() != "na" or any(label_key(it) in _ANSWERS or label_key(it).isdigit() for it in others):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from ..data.source import DataSource
 from ..plan import Plan
 from ..wording import listing, shorten
-from .roles import EXCLUDED, Roles
+from .roles import AN_ID, EXCLUDED, Roles
 
 _USELESS = ("empty", "the same in every row", "nested values", EXCLUDED)
 
@@ -33,23 +33,28 @@ def guesses(source: DataSource, roles: Roles, missing: Sequence[str], plan: Plan
         yield f"read as categories too, since neighbouring numbers act unlike: {_names(roles.number_codes)}"
     if numbered := [it for it in roles.inputs.get("dates", []) if source.columns[it].type == "number"]:
         yield f"read as dates, though written as numbers: {_names(numbered)}. The spec's `date_parts` says so"
+    if roles.counters:
+        counters = _names(roles.counters)
+        yield f"kept, since the target follows it: {counters}. If it only numbers the rows, pass --exclude COLUMN"
     if roles.strong:
         yield (
             f"kept, but enough on its own to settle the target: {_names(roles.strong)}. "
             "If one is not yet known when you predict, pass --exclude COLUMN"
         )
-    worded = [*roles.inputs.get("codes", []), *roles.inputs.get("text", [])]
+    worded = [*roles.inputs.get("codes", []), *roles.inputs.get("text", []), *roles.left_out.get(AN_ID, [])]
     for name in (it for it in worded if _starts_with_numbers(source, it)):
         yield (
-            f"`{shorten(name)}` is read as words, since too many of its cells are no number or date that can be read. "
+            f"`{shorten(name)}` is taken for words, since many of its cells cannot be read as numbers or dates. "
             "If it holds quantities, write them in one way"
         )
     yield from _readings(source, plan)
 
 
 def _starts_with_numbers(source: DataSource, name: str) -> bool:
+    """An address starts with a number too, but has more letters."""
     sample = source.cells.column(name).sample
-    return not source.columns[name].numeric and 2 * sample.text.str.contains(r"^\W*\d").sum() > len(sample)
+    mostly_digits = sample.text.str.contains(r"^\W*\d[^\p{L}]*(\p{L}+[^\p{L}]*)?$")
+    return not source.columns[name].numeric and 2 * mostly_digits.sum() > len(sample)
 
 
 def _readings(source: DataSource, plan: Plan) -> Iterator[str]:
@@ -60,6 +65,8 @@ def _readings(source: DataSource, plan: Plan) -> Iterator[str]:
         stored_so = source.cells.table.columns[name].dtype.is_nested()
         if not stored_so and (said := source.cells.reading(name, kind).describe()):
             alike.setdefault(f"{kind} ({said})", []).append(name)
+    if alike.pop("number (decimal comma)", None):
+        yield "the numbers are read with a decimal comma. --set data.decimal=. overrules that"
     yield from (f"read as {reading}: {_names(names)}" for reading, names in alike.items())
 
 

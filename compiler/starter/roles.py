@@ -19,7 +19,7 @@ _OFTEN = 10
 _FEWEST_DATES = 10
 
 EXCLUDED = "excluded"
-_AN_ID = "an id"
+AN_ID = "an id"
 _A_GROUP = "an id that repeats"
 
 
@@ -36,6 +36,8 @@ class Roles:
     """Ids that repeat often enough to be embedded."""
     number_codes: list[str] = field(default_factory=list)
     """Whole numbers that are read as categories too."""
+    counters: list[str] = field(default_factory=list)
+    """Inputs that count the rows, and that the target follows."""
     strong: list[str] = field(default_factory=list)
     """Inputs that each all but settle a target."""
 
@@ -89,9 +91,11 @@ def _reason_to_leave_out(
         if not often or any(evidence.gives_away(name, *target) for target in targets):
             return _A_GROUP
     elif evidence.is_id(name):
-        return _AN_ID
+        return AN_ID
     if not alone and any(evidence.restates(name, *target) for target in targets):
         return "a copy of the target"
+    if not alone and any(evidence.marks_a_class(name, *target) for target in targets):
+        return "filled in for one class only"
     return None
 
 
@@ -113,6 +117,8 @@ def _take(source: DataSource, evidence: TableEvidence, name: str, roles: Roles, 
         roles.number_codes.append(name)
     for kind in kinds:
         roles.inputs.setdefault(kind, []).append(name)
+    if not alone and evidence.counts_the_rows(name) and not evidence.is_id(name):
+        roles.counters.append(name)
     if not alone and any(evidence.gives_away(name, target, it.type) for target, it in roles.targets.items()):
         roles.strong.append(name)
 

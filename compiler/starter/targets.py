@@ -76,6 +76,7 @@ def guess_task(source: DataSource, name: str, chosen: TaskOption | None) -> Gues
         return labels
     values = f"its {plural(column.distinct, 'value')} from {column.low:g} to {column.high:g}"
     if as_classes:
+        values = f"its {labels.units} values"
         return Guess(
             "classes", "category", labels.units, f"{values} are taken as classes. --task number overrules that"
         )

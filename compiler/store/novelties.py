@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from ..data.columns.cells import Rows
-from ..data.encoders.features import FittedFeature
+from ..data.encoders.features import FittedFeature, input_cells
 from ..data.encoders.vocabularies import Categories, Ordinals
 from ..wording import plural, shorten
 
@@ -30,7 +30,7 @@ class Novelties:
         for (column, kind), feature in self._features.items():
             if kind == "text":
                 continue
-            cells = rows.typed(column, kind)
+            cells = input_cells(rows, column, kind)
             if column not in feature.gaps:
                 self._filled[column, kind] += cells.null_count()
             if feature.seen and len(cells):

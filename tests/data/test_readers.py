@@ -266,3 +266,17 @@ def test_rows_that_are_left_out_are_named():
         "7 rows left out: the row is empty (rows 4, 6, 7, 8, 9, …)",
         "1 row left out: the row repeats the header (row 3)",
     ]
+
+
+def test_aligned_columns_may_hold_phrases():
+    path = write(
+        "a.txt", "   region  qty  price\nFar North   45   8.96\n     East   14  12.57\n     West    7   3.10\n"
+    )
+    columns = read_source(str(path), Reading()).rows.columns
+    assert (columns["region"].to_list(), columns["price"][1]) == (["Far North", "East", "West"], "12.57")
+
+
+@pytest.mark.parametrize(("total", "rows"), [("35,8.5", 5), ("36,9.5", 6)])
+def test_totals_may_stand_first(total, rows):
+    path = write("a.csv", f"town,n,x\nTotal,{total}\na,3,0.5\nb,9,2\nc,4,1\nd,12,3.5\ne,7,1.5\n")
+    assert len(read_source(str(path), Reading()).rows) == rows

@@ -62,6 +62,15 @@ def replayed(training, later, *typed, suffix="csv"):
         (["5'11\"", "6' 0\"", "5 ft 2 in"], [71, 72, 62]),
         (["-3.5 °C", "20°C", "7 °C"], [-3.5, 20, 7]),
         (["12%", "(5%)", "0.5 %"], [0.12, -0.05, 0.005]),
+        (["20%", "35", "50%", "12"], [0.2, 0.35, 0.5, 0.12]),
+        (["20%", "0.35", "50%"], [0.2, 0.35, 0.5]),
+        (["1 hour", "2 hours", "30 minutes", "3 hours"], [1, 2, 0.5, 3]),
+        (["1 room", "2 rooms", "3 rooms", "4 rooms"], [1, 2, 3, 4]),
+        (["60p", "£2.40", "75p", "£1"], [0.6, 2.4, 0.75, 1]),
+        ([" $ (425.00)", " $ 1,378.46 ", "2.50-", "–3", "~37", "12.-"], [-425, 1378.46, -2.5, -3, 37, 12]),
+        (["13h09", "7h30", "22h00"], [47_340, 27_000, 79_200]),
+        ([f"3:{it}" for it in range(10, 30)], list(range(190, 210))),
+        (["1 year 6 months", "2 years", "3 years, 3 months"], [47_336_400, 63_115_200, 102_562_200]),
         (["13:45", "00:05:30", "1:15 PM", "12:00 a.m.", "9am"], [49_500, 330, 47_700, 0, 32_400]),
         (
             ["1 days 03:20:00", "0 days 00:00:00.12", "-1 days +23:00:00", "2 days, 0:00:01"],
@@ -88,6 +97,8 @@ def test_a_quantity_is_a_number(written, numbers):
         ["1", "2", "3+"] * 5,
         ["2011-12", "2012-13", "2013-14"] * 5,
         ["1;2", "2;3"] * 5,
+        [f"192.168.{it}.{it + 9}" for it in range(100, 130)],
+        [*(f"{250 + it}.{it % 7}" for it in range(60)), "V22", "V27", "E909"],
         [f"{it}/20/2011" for it in range(1, 13)] * 9 + [f"{it}/20/2011 - {it}/28/2011" for it in range(1, 13)],
         [*(f"{250 + it}.{it % 7}" for it in range(60)), *(f"V{it % 10}" for it in range(20))],
     ],
@@ -166,7 +177,7 @@ def test_a_date_format_that_cannot_work_is_an_error_at_its_line(date_format):
     assert codes(f'data {{ date_format = "{date_format}" }} {MODEL}', table("a.csv", x=[1], y=[1])) == ["bad-date"]
 
 
-@pytest.mark.parametrize("span", [(-82, -22), (-99, -25), (-20, 8)])
+@pytest.mark.parametrize("span", [(-82, -22), (-102, -25), (-20, 8), (-7, 19)])
 def test_two_digit_years_get_one_century_that_holds_them_all(span):
     years = [date.today().year + it for it in range(*span)]
     assert read([f"01-Jun-{year % 100:02}" for year in years], "date") == [moment(year, 6, 1) for year in years]
@@ -181,6 +192,32 @@ def test_a_list_of_numbers_in_a_cell_is_a_vector(spelling):
     assert np.isnan(read([*written, None], "vector")[-1]).all()
     with pytest.raises(MlpError, match=r"row 21, .* has 2 values, and the column's rows have 3"):
         read([*written, "1 2"], "vector")
+
+
+@pytest.mark.parametrize("separator", [",", " "])
+def test_colours_are_not_grouped_digits(separator):
+    colours = [[100 + it, 255 - it, 200] for it in range(20)]
+    assert read([separator.join(map(str, it)) for it in colours], "vector") == colours
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"), [("Jan-22", (2022, 1, 1)), ("1981Q3", (1981, 7, 1)), ("Q4 2020", (2020, 10, 1))]
+)
+def test_a_month_or_a_quarter_is_its_first_day(written, expected):
+    assert read([written] * 3, "date") == [moment(*expected)] * 3
+
+
+@pytest.mark.parametrize("spelling", ["%d.%m.%y", "%y-%m-%d"])
+def test_the_field_that_runs_through_all_days_is_not_the_year(spelling):
+    days = [date(2019, 1, 1) + dt.timedelta(it * 7) for it in range(200)]
+    assert read([f"{it:{spelling}}" for it in days], "date") == [moment(it.year, it.month, it.day) for it in days]
+    with pytest.raises(MlpError, match=f'"{spelling}"'):
+        read([f"{it:{spelling}}" for it in days[:3]], "date")
+
+
+def test_a_later_file_may_count_milliseconds_as_pandas_writes_json():
+    later = replayed("day\n2024-05-13\n", '{"day": 1715558400000}\n', ("day", "date"), suffix="jsonl")
+    assert later == ([[moment(2024, 5, 13)]], [])
 
 
 def test_specs_that_read_quantities_as_words_still_compile():
@@ -297,7 +334,7 @@ def test_a_column_never_stands_in_for_its_lookalike():
 def test_the_summary_shows_each_reading():
     path = write("a.csv", "x;day;y\n" + "".join(f"{it},5 kg;{it + 1:02}/06/85;{it}\n" for it in range(20)))
     summary = mlpspec.compile(MODEL.replace("x ->", "[x, day] ->"), path).summary()
-    assert "number (in kg, decimal comma)" in summary
+    assert "number (unit `kg`, decimal comma)" in summary
     assert "date (day first, years from" in summary
 
 

@@ -116,6 +116,18 @@ def test_ids_are_told_by_their_values():
     assert (read_columns(plan), plan.data.group) == ({"population", "air_quality_index", "id"}, None)
 
 
+def test_a_counter_stays_only_if_a_quantity_follows_it():
+    rising = np.arange(1, 601)
+    assert "dose" in read_columns(init(table_of(dose=rising, x=SIGNAL, y=rising + 30 * NOISE), "--target", "y")[1])
+    for y in (NOISE, rising > 300):
+        assert read_columns(init(table_of(dose=rising, x=SIGNAL, y=y), "--target", "y")[1]) == {"x"}
+
+
+def test_numbers_can_be_taken_as_joined_labels():
+    path = table_of(x=NOISE, y=["1,3", "2", "3,4", "1"] * 150)
+    assert init(path, "--target", "y", "--task", "labels")[1].model.outputs[0].tags == ["1", "2", "3", "4"]
+
+
 def test_dates_that_are_written_as_numbers():
     days = RANDOM.integers(0, 900, 600)
     compact = [int(str(np.datetime64("2020-01-01") + it).replace("-", "")) for it in days]

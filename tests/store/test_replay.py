@@ -76,3 +76,10 @@ def test_check_and_run_say_what_was_left_out_and_joined_tags_come_back_joined():
     with pytest.warns(UserWarning, match="sweet"):
         scored = run.evaluate({"a": [2, -2], "b": [-2, 2], "c": [2, -2], "tags": ["soft|red", "big|sweet"]})
     assert scored.rows == 2
+
+
+@pytest.mark.parametrize(("others", "same"), [(["Grvl", "Pave"], True), (["EU", "APAC"], False)])
+def test_a_gap_that_pandas_made_of_na_is_that_category_unless_na_is_a_code(others, same):
+    pl.DataFrame({"alley": [*others, "NA", "NA"] * 10, "y": WIDTH}).write_csv("a.csv")
+    written, gap = trained().encode({"alley": ["NA", None]})["v"].tolist()
+    assert (written == gap) == same

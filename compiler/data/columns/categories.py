@@ -6,7 +6,7 @@ import polars as pl
 from msgspec import field
 from msgspec.structs import replace
 
-from ...plan.names import label_key
+from ...plan.names import MISSING_WORDS, label_key, marker_meaning
 from ...wording import listing, plural, shorten
 from .dates import DateReading
 from .numbers import NUMBER_LIKE, NumberReading
@@ -27,6 +27,8 @@ class CategoryReading(ColumnReading, frozen=True, tag="category"):
     """Among words and codes, `NA` is a value like any other. Among numbers and dates, it is missing."""
     spellings: dict[str, str] = field(default_factory=dict)
     """The spellings that have a key of their own. Any other is folded, and then looked up here again."""
+    blank: str | None = None
+    """The key of a column that writes NA for every gap. In an input, an empty cell is that too, as pandas makes it."""
 
     def read(self, column: RawColumn) -> Read:
         """Its strays are numbers or dates in another convention. They are no error, only unknown categories."""
@@ -72,9 +74,7 @@ class CategoryReading(ColumnReading, frozen=True, tag="category"):
         return [it for it, key in self.spellings.items() if it == key and not (self.markers_missing and it in _ANSWERS)]
 
     def describe(self) -> str:
-        said = [self.values.describe()] if self.values else []
-        said += [f"{listing(map(shorten, self.apart), 6)} stay apart"] if self.apart else []
-        return ", ".join(filter(None, said))
+        return f"{listing(map(shorten, self.apart), 6)} stay apart" if self.apart else ""
 
 
 def decide_categories(
@@ -86,6 +86,8 @@ def decide_categories(
         answers = frame.filter(pl.col("folded").is_in(_ANSWERS) & (pl.col("count") > 1))["folded"]
         reading = CategoryReading(values, True, {word: word for word in answers})
         frame = frame.filter(~pl.col("folded").is_in(_MARKER_KEYS))
+    elif not column.cells.has_nulls():
+        reading = replace(reading, blank=_marker_for_gaps(frame))
     if spellings == "merge":
         return reading
     listed = dict(reading.spellings)
@@ -95,6 +97,14 @@ def decide_categories(
             kept = [name for name, count in zip(names, counts, strict=True) if count > 1 or spellings == "keep"]
             listed |= {folded: names[0]} | {name: name for name in kept}
     return replace(reading, spellings=listed)
+
+
+def _marker_for_gaps(frame: pl.DataFrame) -> str | None:
+    markers = frame.filter(pl.col("folded").is_in(MISSING_WORDS)).sort("count", descending=True, maintain_order=True)
+    if markers.is_empty():
+        return None
+    rows = dict(frame.select("spelling", "count").iter_rows())
+    return None if marker_meaning(markers["spelling"][0], rows) == "value" else markers["folded"][0]
 
 
 def describe_joins(column: RawColumn, reading: CategoryReading) -> str | None:

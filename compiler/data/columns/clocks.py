@@ -12,6 +12,8 @@ CLOCK = r"(?P<h>\d\d?):(?P<n>\d\d)(?::(?P<s>\d\d)(?P<f>[.,]\d+)?)?\s*(?P<half>[a
 # A spreadsheet stores a time as a moment on its day zero.
 _TIME_OF_DAY = rf"^(?:1899-12-3[01][ t])?{CLOCK}\s*(?:{ZONE})?$"
 _PARTS = {
+    "years": (31_557_600, "y|yrs?|years?"),
+    "months": (2_629_800, "mo|months?"),
     "weeks": (604_800, "w|wks?|weeks?"),
     "days": (86_400, "d|days?"),
     "hours": (3_600, "h|hrs?|hours?"),
@@ -24,6 +26,7 @@ _DURATION = (
     + "".join(rf"(?:t?(?P<{name}>\d+(?:[.,]\d+)?) ?(?:{words}),? ?)?" for name, (_, words) in _PARTS.items())
     + r"(?:\+?(?P<a>\d+):(?P<b>[0-5]\d)(?::(?P<c>[0-5]\d))?(?P<f>[.,]\d+)?)?$"
 )
+_FEW_CELLS = 12
 _MORE_THAN_A_UNIT = r"\d:\d\d|^-?pt?\d|\d ?[a-z]+,? ?\d|\d ?[ap]\.?m\.?$"
 
 
@@ -41,6 +44,7 @@ def clock_seconds() -> pl.Expr:
 
 def seconds_of(text: pl.Series, form: Form) -> pl.Series:
     """Of lower-case text. A cell that is not of this form gives null."""
+    text = text.str.replace("^([0-9]{1,2}) ?h ?([0-9]{2})$", "${1}:${2}")
     if form == "time of day":
         text = text.str.replace(r"^(\d\d?)\s*([ap]\.?m\.?)$", "${1}:00 ${2}")
         parts = text.str.extract_groups(_TIME_OF_DAY).struct.unnest()
@@ -63,8 +67,9 @@ def form_of(text: pl.Series) -> Form | None:
     times, durations = (seconds_of(text, form).count() for form in ("time of day", "duration"))
     if 2 * max(times, durations) <= len(text):
         return None
-    # One 25:10 among times of day is a slip.
-    if durations - times <= min(1, times / 10):
+    # One 25:10 among times of day is a slip, and a day does not end before ten.
+    songs = len(text) > _FEW_CELLS and text.str.contains("^[0-9]:[0-9]{2}$").sum() > 0.95 * len(text)
+    if durations - times <= min(1, times / 10) and not songs:
         return "time of day"
     leading = text.str.extract(r"^-?(\d+):\d\d(?:[.,]\d+)?$").cast(pl.Float64).drop_nulls()
     return "minutes:seconds" if len(leading) and (leading < 60).all() else "duration"

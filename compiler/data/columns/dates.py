@@ -26,7 +26,10 @@ _PLAIN_SPELLINGS = (
     rf"^{MONTH_NAME} +{_NTH} {CLOCK}\s*(?:{ZONE} )?(?P<y>\d{{4}})$",
     rf"^(?P<y>\d{{4}})[-/ ]{MONTH_NAME}[-/ ]{_NTH}{_TIME}",
     rf"^{MONTH_NAME},?[- ](?P<y>\d{{4}})$",
+    rf"^{MONTH_NAME}-(?P<y>\d\d)$",
     r"^(?P<y>\d{4})-(?P<m>\d\d)$",
+    r"^(?P<y>\d{4})[- ]?q(?P<q>[1-4])$",
+    r"^q(?P<q>[1-4])[- ]?(?P<y>\d{4})$",
 )
 _COMPACT = r"^(?P<y>\d{4})(?P<m>\d\d)(?P<d>\d\d)(?:\.0+)?$"
 ORDERS: dict[Order, tuple[str, ...]] = {
@@ -34,7 +37,7 @@ ORDERS: dict[Order, tuple[str, ...]] = {
     "month first": (rf"^(?P<m>\d\d?)[-/](?P<d>\d\d?)[-/]{_YEAR}{_TIME}",),
     "year first": (rf"^(?P<y>\d\d)[-/.](?P<m>\d\d)[-/.](?P<d>\d\d){_TIME}",),
 }
-_GROUPS = ("y", "m", "d", "j", "h", "n", "s", "half", "epoch")
+_GROUPS = ("y", "m", "d", "j", "q", "h", "n", "s", "half", "epoch")
 _SPREADSHEET_1970 = 25_569
 _DAY = 86_400
 _YEARS_AHEAD = 10
@@ -99,7 +102,8 @@ def decide_dates(column: RawColumn, settings: Reading) -> tuple[DateReading, int
     if not settings.date_format and len(rest := (found["seconds"].is_null() & text.str.contains(r"\d")).arg_true()):
         tried = {order: replace(reading, order=order).parsed(text.gather(rest)) for order in ORDERS}
         most = max(it["seconds"].count() for it in tried.values())
-        best, *equals = [order for order, it in tried.items() if it["seconds"].count() == most]
+        able = [order for order, it in tried.items() if it["seconds"].count() == most]
+        best, *equals = [order for order in able if not _are_days(tried[order]["year"])] or able
         for other in equals:
             differing = counts["cell"].gather(rest).filter(tried[best]["seconds"].ne_missing(tried[other]["seconds"]))
             if len(differing) and doubtful_row is None:
@@ -118,27 +122,45 @@ def decide_dates(column: RawColumn, settings: Reading) -> tuple[DateReading, int
     ), doubtful_row
 
 
+def _are_days(years: pl.Series) -> bool:
+    """Nearly all of 1 to 31, and nothing else."""
+    written = set(years.drop_nulls().unique())
+    return len(written) >= 25 and written <= set(range(1, 32))
+
+
 def _century_start(years: pl.Series) -> int:
-    """The hundred years that end a decade from now, moved so that they do not cut the column's years in two."""
+    """The hundred years that end a decade from now, moved so that they do not cut a run of the column's years."""
     written = {int(year) for year in years.drop_nulls().unique()}
     today = date.today().year
     end, short = today + _YEARS_AHEAD, {year for year in written if year < 100}
     if written and not short and max(written) - min(written) < 100:
         return min(max(end - 99, max(written) - 99), min(written))
 
-    def cuts(end: int) -> bool:
-        near = range(_YEARS_APART)
-        return any((end - it) % 100 in short for it in near) and any((end + 1 + it) % 100 in short for it in near)
+    def last_of_run(year: int, step: int) -> int:
+        for _ in range(100):
+            nearby = (year + step * it for it in range(1, _YEARS_APART + 1))
+            if (following := next((it for it in nearby if it % 100 in short), None)) is None:
+                break
+            year = following
+        return year
 
-    while end > today and (cuts(end) or (end < today + _YEARS_AHEAD and end % 100 in short)):
-        end -= 1
-    return end - 99
+    first, last = last_of_run(end + 1, -1), last_of_run(end, 1)
+    if first > end or last == end:
+        return end - 99
+    if last - first >= 99:
+        return today - 99
+    # Loans that fall due from last year on run ahead. Births that reach back so far are in the century before.
+    return last - 99 if first <= today and last <= today + 2 * _YEARS_AHEAD else first - 100
 
 
 def _from_numbers(text: pl.Series, century_start: int) -> pl.Series:
-    """20240131, or a spreadsheet's count of days."""
+    """20240131, a spreadsheet's count of days, or the seconds or milliseconds since 1970 that JSON often holds."""
     days = pl.first().str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-    serial = pl.when(days.is_between(3_000, 110_000)).then(((days - _SPREADSHEET_1970) * _DAY).round())
+    serial = pl.coalesce(
+        pl.when(days.is_between(3_000, 110_000)).then(((days - _SPREADSHEET_1970) * _DAY).round()),
+        pl.when(days.abs().is_between(1e8, 1e10)).then(days.floor()),
+        pl.when(days.abs().is_between(1e10, 1e13)).then((days / 1000).floor()),
+    )
     return _spelled(text, _COMPACT, century_start)["seconds"].fill_null(text.to_frame().select(serial).to_series())
 
 
@@ -147,7 +169,8 @@ def _spelled(text: pl.Series, pattern: str, century_start: int) -> pl.DataFrame:
     parts = parts.with_columns(pl.lit(None, pl.String).alias(name) for name in _GROUPS if name not in parts.columns)
     short = pl.col("y").str.len_bytes() == 2
     year = pl.when(short).then(century_start + (part("y") - century_start) % 100).otherwise(part("y")).cast(pl.Int64)
-    month = pl.col("m").replace({name: str(index + 1) for index, name in enumerate(MONTHS)}).fill_null("1")
+    month = pl.col("m").replace({name: str(index + 1) for index, name in enumerate(MONTHS)})
+    month = pl.coalesce(month, (3 * part("q") - 2).cast(pl.Int64).cast(pl.String), pl.lit("1"))
     day = pl.format("{}-{}-{}", year, month, pl.col("d").fill_null("1")).str.to_date("%Y-%m-%d", strict=False)
     days = day.cast(pl.Int64) + part("j").fill_null(1) - 1
     clock = pl.when(pl.col("h").is_null()).then(0).otherwise(clock_seconds())

@@ -19,6 +19,7 @@ AnyReading = NumberReading | DateReading | CategoryReading | TextReading | Vecto
 
 _FEW_VALUES = 12
 _DIGIT = re.compile(r"\d")
+_LETTERED = re.compile(r"[A-Za-z]\d[\d.]*")
 _CODE = re.compile(r"[A-Za-z]+\d")
 
 
@@ -70,7 +71,7 @@ class Decisions:
         column = self._column
         if not column.is_text or column.is_plain or not len(column.sample):
             return column.cells.dtype not in (pl.Date, pl.Datetime) and not column.cells.dtype.is_nested()
-        if not self._has_digits:
+        if not self._has_digits or _are_bytes(column.sample.cells):
             return False
         sample = RawColumn(column.sample.cells.str.head(100), column.sample.stored_numbers)
         reading = decide_numbers(sample, self._decimal.mark)
@@ -84,7 +85,9 @@ class Decisions:
         if different + len(reading.words) + odd.n_unique() <= _FEW_VALUES:
             rare = worded + len(odd) <= max(1, 0.02 * len(sample))
             return rare and 2 * numbers.count() > len(sample)
-        # Codes such as V27 and E909 among 250.8 and 401 are too many to be words, and recur too often to be slips.
+        # Codes, such as V27 among 250.8 and 401, are too many to be words, and recur too often to be slips.
+        if sum(bool(_LETTERED.fullmatch(it)) for it in {*reading.words, *odd}) > 2:
+            return False
         recur = len(reading.words) == MOST_WORDS and odd.n_unique() < len(odd)
         codes = recur or (odd.n_unique() > MOST_WORDS and (values == values.round()).all())
         measured = 2 * (values != values.round()).sum() > values.count()
@@ -136,7 +139,7 @@ class Decisions:
         if not len(text) or words > min(MOST_WORDS, text.n_unique()):
             return False
         date_format = self._settings.date_format
-        if not date_format and text.str.contains(r"\d{4}|\d\d?\D.*\d\d").sum() < 0.8 * len(text):
+        if not date_format and text.str.contains(r"\d{4}|\d\d?\D.*\d\d|^[a-z]{3}-\d\d$").sum() < 0.8 * len(text):
             return False
         # Seasons such as 2011-12 and 2012-13 are not months.
         share = 1 if text.str.contains(r"^\d{4}-\d\d$").all() else 0.8
@@ -144,6 +147,14 @@ class Decisions:
             return False
         unread = _no_dates(text, date_format)
         return len(unread) <= (1 - share) * len(text) + 1e-9 and unread.n_unique() <= max(MOST_WORDS, 0.02 * len(text))
+
+
+def _are_bytes(cells: pl.Series) -> bool:
+    """120,200,255 is a colour and 192.168.100.200 an address, since the groups of real numbers go past 255."""
+    if len(cells) <= _FEW_VALUES or not cells.str.contains("^[0-9]{1,3}([., ][0-9]{1,3}){2,}$").all():
+        return False
+    groups = cells.str.extract_all("[0-9]+").list.slice(1).explode()
+    return bool((groups.cast(pl.Int64) <= 255).all()) and not groups.eq("000").any()
 
 
 def _no_dates(text: pl.Series, date_format: str | None) -> pl.Series:

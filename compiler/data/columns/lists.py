@@ -122,7 +122,7 @@ def joins_tags(sample: RawColumn, separator: str) -> bool:
 
 def _each_tag(column: RawColumn, separator: str) -> pl.DataFrame:
     """The `row`, the `tag` and its `key`. A list as Python or JSON prints it loses its brackets and quotes."""
-    tag = pl.col("tag").str.strip_chars(" \t[]'\"")
+    tag = pl.col("tag").str.strip_chars(" \t[]{}'\"")
     frame = column.text.str.split(separator).alias("tag").to_frame().with_row_index("row").explode("tag")
     frame = frame.with_columns(tag).filter(pl.col("tag") != "")
     return frame.with_columns(key=folded(frame["tag"]))

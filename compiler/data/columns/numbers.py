@@ -1,5 +1,9 @@
 """Cells to numbers, as people write them: grouped, with a unit, as a time, or with a few words among them."""
 
+import math
+from functools import reduce
+
+import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
@@ -13,8 +17,16 @@ _DIGITS = r"(?:[0-9][0-9.,'’ ]*[0-9]|[0-9]|[.,][0-9]+)[.,]?(?:e[+-]?[0-9]+)?"
 _UNIT = r"""[^0-9\s.,:;+*=<>~()\[\]|_-][^0-9,:;+*=<>~()\[\]|_]*?(?:[23]|100 ?km)?"""
 _QUANTITY = (
     rf"^(?P<sign>[+-]?)(?:(?P<before>{CURRENCY})\.? ?)?(?P<number>[+-]?{_DIGITS})"
-    rf" ?(?P<unit>{_UNIT})?? ?(?P<after>{CURRENCY})?$"
+    rf" ?(?:(?P<after>{CURRENCY})|(?P<unit>{_UNIT})(?:(?: |\b)(?P<last>{CURRENCY}))?)?$"
 )
+_PLAINER = (
+    ("^[−–]", "-"),
+    (r"^([^0-9(]*?) ?\((.*[0-9].*)\)$", "-${1}${2}"),
+    ("[.,]-+( ?[^0-9]*)$", "${1}"),
+    ("^(.*[0-9])-$", "-${1}"),
+    ("^[~≈] ?", ""),
+)
+"""Other ways to write a sign, a whole amount or an estimate: `$ (5)`, `5,-`, `5-` and `~5`."""
 _GROUPED = r"^[+-]?[1-9]\d{0,2}(([, '’]\d{3})+|(,\d\d)+,\d{3})(\.\d*)?$"
 _FEET_AND_INCHES = r"""^(\d) ?(?:'|ft|feet) ?(\d\d?(?:\.\d+)?) ?(?:"|''|in|inches)?$"""
 _LONGEST_UNIT = 12
@@ -30,8 +42,14 @@ class NumberReading(ColumnReading, frozen=True, tag="number"):
     currency: str = ""
     words: tuple[str, ...] = ()
     """Words that recur among the numbers, and units that do not convert. Each is a category beside the number."""
+    percent: bool = False
+    """Whether a number with no sign is a percentage too, as 20 is beside 25%."""
 
     def read(self, column: RawColumn) -> Read:
+        read = self._read(column)
+        return read._replace(values=read.values / 100) if self.percent else read
+
+    def _read(self, column: RawColumn) -> Read:
         if column.cells.dtype.is_temporal():
             return self._read_temporal(column.cells)
         if not column.is_text or (self.decimal != "," and column.is_plain):
@@ -76,14 +94,17 @@ class NumberReading(ColumnReading, frozen=True, tag="number"):
         size = unit.replace_strict(sizes, default=None, return_dtype=pl.Float64)
         foreign = (currency != "") & (currency != self.currency) & bool(self.currency)
         return _split(text, self.decimal).select(
-            value=pl.when(unit == "%").then(number / 100).otherwise(number * size.fill_null(1)),
+            value=pl.when(unit == "%")
+            .then(number / (1 if self.percent else 100))
+            .otherwise(number * size.fill_null(1)),
             other=pl.when(foreign).then(currency).when(size.is_null() & (unit != "%")).then(unit),
         )
 
     def describe(self) -> str:
         said = [f"{self.form}, in seconds"] if self.form else []
         if self.unit:
-            said.append("with multiples such as k and M" if self.unit == NO_UNIT else f"in {shorten(self.unit)}")
+            said.append("with multiples such as k and M" if self.unit == NO_UNIT else f"unit `{shorten(self.unit)}`")
+        said += ["percentages, with or without the sign"] if self.percent else []
         said += [f"in {self.currency}"] if self.currency else []
         said += ["decimal comma"] if self.decimal == "," and not self.form else []
         return ", ".join(said + describe_words(self.words))
@@ -125,23 +146,28 @@ def _with_unit(reading: NumberReading, cells: pl.DataFrame, plain: pl.Series) ->
 
     currencies, units = counted("currency"), counted("unit")
     reading = replace(reading, currency=max(sorted(currencies), key=currencies.__getitem__, default=""))
+    bare = pl.concat([plain.drop_nulls(), cells.filter(pl.col("unit") == "")["number"]])
     if not units:
-        return reading
-    with_unit, bare = cells.filter(pl.col("unit") != ""), cells.filter(pl.col("unit") == "")
-    bare_numbers = pl.concat([plain.drop_nulls(), bare["number"]]).abs()
-    if units.keys() <= MULTIPLES.keys() and sum(units.values()) > 1:
-        much_larger = bare_numbers.median() and (with_unit["number"].abs() * 30 < bare_numbers.median()).mean() > 0.5  # type: ignore[operator]
-        if currencies or much_larger or len(units) > 1:
-            return replace(reading, unit=NO_UNIT)
+        return replace(reading, percent=_usual_size(bare) > _usual_size(cells.filter(unit="%")["number"]) / 10)
+    with_unit = cells.filter(pl.col("unit") != "")
+    multiplied = currencies or len(units) > 1 or _usual_size(bare) > 30 * _usual_size(with_unit["number"])
+    if units.keys() <= MULTIPLES.keys() and sum(units.values()) > 1 and multiplied:
+        return replace(reading, unit=NO_UNIT)
     unit = main_unit(units)
     converted = with_unit.filter(pl.col("unit").is_in(list(factors(unit))))
     # Seats such as 12A to 12F, and grades such as 1st, 2nd and 3rd, are no quantities.
     others = units.keys() - factors(unit).keys()
-    if converted["number"].n_unique() < 3 or len(others) > _MOST_OTHER_UNITS:
+    if converted.n_unique(["number", "unit"]) < 3 or len(others) > _MOST_OTHER_UNITS:
         return reading
     if 2 * converted["count"].sum() <= sum(units.values()) or (others and len(unit) == 1):
         return reading
     return replace(reading, unit=unit)
+
+
+def _usual_size(numbers: pl.Series) -> float:
+    """NaN if there are none but zeros, so that no comparison holds."""
+    sizes = numbers.filter(numbers != 0).abs().to_numpy()
+    return float(np.median(sizes)) if len(sizes) else math.nan
 
 
 def _cast(column: RawColumn, decimal: Mark | None) -> tuple[pl.Series, pl.Series]:
@@ -158,7 +184,7 @@ def _cast(column: RawColumn, decimal: Mark | None) -> tuple[pl.Series, pl.Series
 
 def _split(text: pl.Series, decimal: Mark | None) -> pl.DataFrame:
     """Each lower-case cell's `number`, `unit` and `currency`. The number is null if the cell is no quantity."""
-    cell = pl.first().str.replace("−", "-", literal=True).str.replace(r"^\((.*\d.*)\)$", "-${1}")
+    cell = reduce(lambda it, change: it.str.replace(*change), _PLAINER, pl.first())
     feet, inches = (cell.str.extract(_FEET_AND_INCHES, group).cast(pl.Float64) for group in (1, 2))
     parts = text.to_frame().select(cell.str.extract_groups(_QUANTITY).struct.unnest(), height=12 * feet + inches)
     digits = pl.col("sign") + pl.col("number")
@@ -170,7 +196,7 @@ def _split(text: pl.Series, decimal: Mark | None) -> pl.DataFrame:
     return parts.select(
         number=pl.coalesce("height", pl.when(known).then(number)),
         unit=pl.when(pl.col("height").is_not_null()).then(pl.lit("in")).when(known).then(unit),
-        currency=pl.when(known).then(pl.coalesce("before", "after").replace(CURRENCY_SIGNS)).fill_null(""),
+        currency=pl.when(known).then(pl.coalesce("before", "after", "last").replace(CURRENCY_SIGNS)).fill_null(""),
     )
 
 

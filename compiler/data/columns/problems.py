@@ -1,10 +1,12 @@
 """The errors for cells that a reading cannot read, or could read in two ways."""
 
+import json
+import re
 from collections.abc import Sequence
 
 from ...diagnostics import MlpError
 from ...plan import ColumnType
-from ...wording import listing, plural, shorten
+from ...wording import either, listing, plural, shorten
 from ..table import Table
 from .dates import DateReading
 from .deciding import AnyReading
@@ -13,13 +15,13 @@ from .numbers import NumberReading
 from .raw import RawColumn
 
 _DECIMAL_HINT = 'say which mark is decimal: decimal = "," or "." in data { }, or --set data.decimal=,'
-_DATE_HINT = 'say how dates are written: date_format = "%d/%m/%Y" or "%m/%d/%Y" in data { }'
+_DATE_PARTS = re.compile(r"\d\d?([-/.])\d\d?[-/.](\d+)( \d\d?:\d\d(:\d\d)?)?")
 
 
 def doubt_error(table: Table, name: str, kind: ColumnType, row: int) -> MlpError:
     if kind == "date":
         problem = "could be read in more than one order of day, month and year"
-        return table.cell_error("ambiguous-date", row, name, problem, _DATE_HINT)
+        return table.cell_error("ambiguous-date", row, name, problem, _date_hint(table.columns[name][row]))
     problem = "could have a decimal mark or a thousands mark"
     return table.cell_error("ambiguous-number", row, name, problem, _DECIMAL_HINT)
 
@@ -31,7 +33,9 @@ def stray_error(table: Table, name: str, reading: AnyReading, rows: Sequence[int
             return _number_error(table, name, reading, rows)
         case DateReading():
             read_as = [f"this column is read as {reading.order}"] if reading.order else []
-            return table.cell_error("bad-date", row, name, "is not a date", *read_as, _DATE_HINT)
+            return table.cell_error(
+                "bad-date", row, name, "is not a date", *read_as, _date_hint(table.columns[name][row])
+            )
         case VectorReading():
             found = as_lists(RawColumn(table.columns[name][row : row + 1])).list.len()[0]
             problem = f"has {plural(found, 'value')}" if found is not None else "is no list of numbers"
@@ -41,6 +45,15 @@ def stray_error(table: Table, name: str, reading: AnyReading, rows: Sequence[int
         case _:
             tags = [f"its tags are {listing(map(shorten, reading.tags))}"] if isinstance(reading, TagReading) else []
             return table.cell_error("unknown-label", row, name, "has a tag that the model lacks", *tags)
+
+
+def _date_hint(cell: object) -> str:
+    """With formats that fit the cell, where it has the usual three numbers."""
+    parts = _DATE_PARTS.fullmatch(str(cell).strip())
+    orders = ["dmy", "mdy", "ymd"] if parts and len(parts[2]) == 2 else ["dmY", "mdY"]
+    clock = "" if not parts or not parts[3] else " %H:%M:%S" if parts[4] else " %H:%M"
+    formats = ((parts[1] if parts else "/").join(f"%{it}" for it in order) + clock for order in orders)
+    return f"say how dates are written: date_format = {either(map(json.dumps, formats))} in data {{ }}"
 
 
 def _number_error(table: Table, name: str, reading: NumberReading, rows: Sequence[int]) -> MlpError:

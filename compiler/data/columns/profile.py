@@ -45,9 +45,10 @@ def _measure(name: str, cells: Cells) -> ColumnFacts:
         return _with_vectors(facts, cells.read(name, "vector").values)
     head = column.cells.drop_nulls().head(_SAMPLE_ROWS).unique(maintain_order=True).head(5)
     facts = replace(facts, examples=tuple(map(str, head)) if head.dtype == pl.Duration else tuple(head.cast(pl.String)))
-    if kind in ("text", "category") and may_hold_tags(column.sample):
+    if kind != "date" and column.is_text and not column.is_plain and may_hold_tags(column.sample):
         tags = cast(TagReading, cells.reading(name, "tags"))
-        facts = replace(facts, tags=tags.tags, tag_separator=tags.separator, joins_tags=look_like_tags(column.sample))
+        plainly = kind != "number" and look_like_tags(column.sample)
+        facts = replace(facts, tags=tags.tags, tag_separator=tags.separator, joins_tags=plainly)
     if kind in ("text", "date"):
         marked = kind == "date" and column.is_text
         present = column.cells.filter(~is_marker(column.cells)) if marked else column.cells.drop_nulls()

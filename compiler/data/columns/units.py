@@ -7,6 +7,7 @@ NO_UNIT = "1"
 
 _SIZES = (
     {
+        "p c ct": 0.01,
         NO_UNIT: 1,
         "k thousand": 1e3,
         "l lac lacs lakh lakhs": 1e5,
@@ -53,7 +54,9 @@ MULTIPLES = _FAMILIES[0]
 def factors(unit: str) -> dict[str, float]:
     """What each convertible unit is worth in this one. The other unit tells whether `m` is metres or minutes."""
     families = [family for family in _FAMILIES if unit in family]
-    return {name: size / family[unit] for family in families for name, size in family.items()} | {unit: 1.0}
+    spellings = [unit, f"{unit}s", unit.removesuffix("s")] if len(unit) > 3 else [unit]
+    converted = {name: size / family[unit] for family in families for name, size in family.items()}
+    return converted | dict.fromkeys(spellings, 1.0)
 
 
 def main_unit(counts: Mapping[str, int]) -> str:

@@ -10,6 +10,7 @@ from msgspec import Struct
 from ...diagnostics import failure
 from ...plan import ColumnType, Feature
 from ...wording import shorten
+from ..columns.categories import CategoryReading
 from ..columns.cells import Rows
 from ..matrices import Array, Bytes, Dense, Matrix, OneHot, Sparse, sparse_side_by_side
 from .calendar import DateParts
@@ -166,9 +167,14 @@ def _has_word(rows: Rows, column: str, kind: ColumnType, word: str) -> Array:
 def _looked_up(columns: list[str], kind: ColumnType, lookup: Lookup, rows: Rows) -> Dense | OneHot | Sparse:
     if lookup is None:
         return Dense(number_block(columns, kind, rows))
-    cells = rows.typed(columns[0], kind)
+    cells = input_cells(rows, columns[0], kind)
     found = lookup.apply(cells.to_numpy()) if isinstance(lookup, DateParts) else lookup.apply(cells)
     return found if isinstance(found, OneHot | Sparse) else Dense(found)
+
+
+def input_cells(rows: Rows, column: str, kind: ColumnType) -> pl.Series:
+    cells, reading = rows.typed(column, kind), rows.cells.reading(column, kind)
+    return cells.fill_null(reading.blank) if isinstance(reading, CategoryReading) and reading.blank else cells
 
 
 def number_block(columns: list[str], kind: ColumnType, rows: Rows) -> Array:

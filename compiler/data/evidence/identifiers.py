@@ -6,14 +6,17 @@ import numpy as np
 
 from ..matrices import Array
 
-_ID_NAME = re.compile(r"(^| )(id|uuid|guid|key|serial|rowid)$|^id |(번호|아이디|编号|番号)$")
+_ID_NAME = re.compile(
+    r"(^| )((row|unit|case|item|product|store|shop|school|movie|order)?id|uuid|guid|key|serial)$"
+    r"|^id |(번호|아이디|编号|番号)$"
+)
 _SUBJECT_NAME = re.compile(
     r"^(customer|client|patient|subject|user|account|person|participant|household|member|student|session)"
     r"( ?id| name| code)?$"
 )
 _NUMBERED_NAME = re.compile(r"\w (no|nr|num|number)$")
 _POSTAL_NAME = re.compile(r"(zip|postal|post) ?(code)?$")
-_TIME_NAME = re.compile(r"(^| )(t|x|time|year|quarter|month|week|day|hour|minute|second|period|step|epoch|age)s?( |$)")
+_ROW_NAME = re.compile(r"^(x|n|no|nr|num|number|index|idx|order|obs|case|row.*|unnamed.*|column 1|s ?no|)$")
 _DATE_NAME = re.compile(r"(^| )(date|day|datum|fecha|dob)( |$)")
 _FEWEST_STEPS = 10
 _LONG_DIGITS = 7
@@ -36,8 +39,8 @@ def names_a_place(name: str) -> bool:
     return bool(_POSTAL_NAME.search(words_of(name)))
 
 
-def names_time(name: str) -> bool:
-    return bool(_TIME_NAME.search(words_of(name)))
+def names_rows(name: str) -> bool:
+    return bool(_ROW_NAME.search(words_of(name)))
 
 
 def names_a_date(name: str) -> bool:

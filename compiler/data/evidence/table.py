@@ -44,12 +44,19 @@ class TableEvidence:
         if not column.whole or column.spelled or self.numbers_dates(name):
             return False
         numbers, named = self._cells.read(name, "number").values.drop_nulls().to_numpy(), identifiers.names_things(name)
+        # A file that is sorted by its classes gives its ids a trend too, so only a quantity's trend counts for them.
+        drives = all(kind == "number" for _, kind in self._targets) and self._trend(name) >= _STRONG
         if identifiers.were_handed_out(numbers):
-            # A file that is sorted by its target gives its row numbers a trend too.
-            could_be_order = identifiers.counts_the_rows(numbers) or all(it != "number" for _, it in self._targets)
-            return named or (could_be_order and not identifiers.names_time(name)) or self._trend(name) < _STRONG
-        long = column.distinct == present and identifiers.have_one_long_length(numbers)
-        return (named or long or identifiers.names_a_number(name)) and self._trend(name) < _STRONG
+            return named or not drives or (identifiers.counts_the_rows(numbers) and identifiers.names_rows(name))
+        if named or identifiers.names_a_number(name):
+            return not drives
+        return column.distinct == present and identifiers.have_one_long_length(numbers) and self._trend(name) < _STRONG
+
+    def counts_the_rows(self, name: str) -> bool:
+        column = self._columns[name]
+        if column.type != "number" or not column.distinct == column.rows >= _FEWEST_ROWS:
+            return False
+        return identifiers.counts_the_rows(self._cells.read(name, "number").values.to_numpy())
 
     def is_group(self, name: str) -> bool:
         """An id that repeats, such as a patient's. A code that very many rows share is a plain category."""
@@ -102,16 +109,21 @@ class TableEvidence:
         return None if rough is None else rough < _ROUGH
 
     def restates(self, name: str, target: str, target_type: ColumnType) -> bool:
-        """Whether the column is the target itself in other words or units, or is filled in for one class alone."""
+        """Whether the column is the target itself, in other words or units."""
         if (pair := self._pair(name, target, target_type)) is None:
             return False
         x, y = pair
-        gaps = np.isnan(x)
         if target_type == "category":
-            by_gaps = gaps.any() and relations.restates(gaps.astype(float), y, False)
-            return bool(by_gaps) or relations.restates(_gaps_lowest(x), y, False)
-        both_numbers = self._columns[name].type == "number"
-        return (~gaps).sum() >= _FEWEST_ROWS and relations.restates(x[~gaps], y[~gaps], both_numbers)
+            return relations.restates(_gaps_lowest(x), y, False)
+        known, both_numbers = ~np.isnan(x), self._columns[name].type == "number"
+        return known.sum() >= _FEWEST_ROWS and relations.restates(x[known], y[known], both_numbers)
+
+    def marks_a_class(self, name: str, target: str, target_type: ColumnType) -> bool:
+        """Whether the column is filled in for one of two classes, and never for the other."""
+        pair = self._pair(name, target, target_type) if target_type == "category" else None
+        if pair is None or not (gaps := np.isnan(pair[0])).any():
+            return False
+        return relations.restates(gaps.astype(float), pair[1], False)
 
     def gives_away(self, name: str, target: str, target_type: ColumnType) -> bool:
         """Whether this column alone all but settles the target, also on rows that were held out."""

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import islice, takewhile
 
+import numpy as np
 import polars as pl
 
 from ...plan import Reading
@@ -15,6 +16,7 @@ from .layout import Expected, are_row_names
 SPACES = " "
 _SEPARATORS = ("\t", ";", "|", ",")
 _LONGEST_CELL = 16 << 20
+_WIDEST_LINE = 1_000
 _LINES_COMPARED = 100
 _ENOUGH_ROWS = 10
 
@@ -69,12 +71,27 @@ def is_aligned(lines: Sequence[str]) -> bool:
 
 def squeezed(block: str) -> str:
     """With one space between the fields, and none at the ends of a line."""
+    block = _with_phrases_quoted(block)
     text = pl.Series([block])
     if '"' in block:
         text = text.str.replace_all(r'((?:"[^"\n]*"|[^ \t\n])+)[ \t]*', "${1} ")
     else:
         text = text.str.replace_all(r"[ \t]{2,}|\t", " ")
     return str(text.str.replace_all(r"(?m)^[ \t]+| $", "")[0])
+
+
+def _with_phrases_quoted(block: str) -> str:
+    """In columns of fixed width, only a space that every line has parts two cells. `Far North` is then one."""
+    lines = block.splitlines()
+    counts = {len(line.split()) for line in lines} - {0} if '"' not in block and "  " in block else set()
+    if len(counts) < 2 or max(map(len, lines)) > _WIDEST_LINE:
+        return block
+    letters = np.array(lines).view(np.uint32).reshape(len(lines), -1)
+    used = "".join("x" if it else " " for it in letters.max(axis=0) > ord(" "))
+    spans = [found.span() for found in re.finditer("x+", used)]
+    if len(spans) < 2 or len(spans) != len(lines[0].split()):
+        return block
+    return "".join(" ".join(f'"{line[start:end].strip()}"' for start, end in spans) + "\n" for line in lines)
 
 
 def with_remarks_as_titles(records: list[list[str]]) -> list[list[str]]:

@@ -105,6 +105,9 @@ class Totals:
             for earlier in islice(self._read_again() if self._read_again else (), self._batches):
                 self._add(self._quantities(earlier))
         numbers = self._quantities(table)
+        if is_last and not self._sums.values.any() and 0 in labels and _totals_the_rest(numbers):
+            found[0] = True
+            return found
         found[self._labelled_totals(numbers, labels)] = True
         end = max(0, len(table) - LAST_ROWS) if is_last else len(table)
         self._add(numbers[:end][~found[:end]])
@@ -250,6 +253,12 @@ class Totals:
                 stored = table.stored_numbers[name].to_numpy()
                 numbers[:, position] = np.where(np.isnan(stored), numbers[:, position], stored)
         return np.where(np.abs(numbers) < 1e150, numbers, np.nan)
+
+
+def _totals_the_rest(numbers: Numbers) -> bool:
+    """Some reports put their totals first."""
+    step = _steps(numbers[:_NEARBY_ROWS])
+    return _Sums.of(numbers[1:]).terms_behind(numbers[0], step, labelled=True) >= _CONVINCING_TERMS
 
 
 def _saying_total(cells: pl.Series) -> dict[int, str]:

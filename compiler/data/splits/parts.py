@@ -13,6 +13,8 @@ from ..table import Indices
 from .division import Strata, fold_of, set_aside
 from .keys import KeyPlan
 
+_NOTABLE_SHARE = 0.05
+
 
 def divide(keys: pl.DataFrame, plan: KeyPlan, file: str, notes: list[str]) -> dict[str, Indices]:
     """Each part's positions in the source, sorted by `order` if there is one."""
@@ -57,7 +59,8 @@ def _notes_on_copies(copies: Array, parts: dict[str, Indices]) -> list[str]:
     if any(leaked.values()):
         return [describe_leak(part, count) for part, count in leaked.items() if count]
     count = int(np.count_nonzero(copies != np.arange(len(copies))))
-    return [f"{plural(count, 'row repeats', 'rows repeat')} an earlier row. No held-out row repeats a training row"]
+    said = f"{count:,} rows repeat an earlier row. No held-out row repeats a training row"
+    return [said] if count > max(1, _NOTABLE_SHARE * len(copies)) else []
 
 
 def describe_leak(part: str, count: int) -> str:
