@@ -141,8 +141,8 @@ class CompiledPlan:
         folder = Path(out)
         if (folder / "run.json").exists():
             raise failure("run-exists", folder, "this folder holds a run, and a run is never overwritten")
-        for name in ("plan.json", "diagram.svg"):
-            refuse_harm(folder / name, data_paths(self.plan.data))
+        refuse_harm(folder / "plan.json", data_paths(self.plan.data), replaces="a plan")
+        refuse_harm(folder / "diagram.svg", data_paths(self.plan.data))
         refuse_harm(folder / "model.keras", replaces="a model" if _holds_untrained_model(folder) else None)
         model = self.keras_model()
         make_folder(folder)

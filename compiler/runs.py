@@ -11,7 +11,7 @@ import polars as pl
 
 from .progress import Progress
 from .scoring.assessment import Assessment
-from .store.guard import data_paths, refuse_harm
+from .store.guard import data_paths, refuse_harm, refuse_table_of_inputs
 from .store.inference import NewRows
 from .store.run import StoredRun
 from .store.soundness import refuse_unfit_baseline, refuse_unsound_results
@@ -53,8 +53,9 @@ class Run(StoredRun):
         self, data: Any, out: PathLike, keep: Sequence[str] | str = (), set: Mapping[str, object] | None = None
     ) -> None:
         """Like `predict`, but it writes a file, and never holds all the rows."""
-        new = self.new_rows(data, set, out=out)
-        frames = self.predictions(new, [keep] if isinstance(keep, str) else keep)
+        kept = [keep] if isinstance(keep, str) else keep
+        new = self.new_rows(data, set, out=out, kept=kept)
+        frames = self.predictions(new, kept)
         new.further_notes.update(write_table(frames, Path(out)))
         _warn(new)
 
@@ -68,11 +69,17 @@ class Run(StoredRun):
         return Evaluation(found.rows, found.metrics, found.baseline, found.confusion)
 
     def new_rows(
-        self, data: Any, set: Mapping[str, object] | None, progress: Progress | None = None, out: PathLike | None = None
+        self,
+        data: Any,
+        set: Mapping[str, object] | None,
+        progress: Progress | None = None,
+        out: PathLike | None = None,
+        kept: Sequence[str] = (),
     ) -> NewRows:
         if out:
             read = os.fspath(data) if isinstance(data, str | os.PathLike) else None
             refuse_harm(Path(out), [read, *data_paths(self.plan.data)], self.folder)
+            refuse_table_of_inputs(Path(out), self.plan, kept)
         reading = self.plan.data.reading
         if set:
             from .analysis.data_settings import reading_with

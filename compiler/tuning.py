@@ -14,7 +14,7 @@ from . import api
 from .analysis.program import Search as Space
 from .data.checksums import data_checksums
 from .diagnostics import Source, failure
-from .files import read_bytes, shell_word, write_text
+from .files import read_bytes, read_spec, shell_word, write_text
 from .pipeline import Compilation, compile_job
 from .plan.document import parse_versioned
 from .plan.named_sets import IN_MEMORY
@@ -29,6 +29,7 @@ from .store.searches import Ranking
 from .syntax import tree
 from .syntax.rewriting import with_values
 from .syntax.strings import as_spec_text, quote
+from .views.notes import print_notes
 from .views.searches import describe_ranking, leaderboard
 from .views.text import Shown
 
@@ -169,10 +170,14 @@ def _train_winner(folder: RunFolder, compilation: Compilation, ranking: Ranking,
     values = {key: _as_written(compilation, key, text) for key, text in job.overrides.items()}
     values |= winner.values | {key: quote(path) for key, path in paths.items() if path and path != IN_MEMORY}
     text = with_values(Source(_BEST, job.source.text), values)
-    write_text(folder.path / _BEST, text)
-    run = folder.path / _RUN
-    if run.exists() and (not (run / files.MANIFEST).exists() or RunFolder(run).plan().spec.text != text):
-        run.rename(RunFolder.create_under(folder.path, "earlier").path / _RUN)
+    run, best = folder.path / _RUN, folder.path / _BEST
+    trained = RunFolder(run).plan().spec.text if (run / files.MANIFEST).exists() else None
+    outdated = [run] if run.exists() and trained != text else []
+    edited = [best] if best.exists() and read_spec(best).text not in (text, trained) else []
+    if outdated or edited:
+        earlier = RunFolder.create_under(folder.path, "earlier").path
+        print_notes(f"the earlier {path.name} is now {path.rename(earlier / path.name)}" for path in outdated + edited)
+    write_text(best, text)
     if not run.exists():
         api.compile(folder.path / _BEST, job.table).run(run, quiet)
     finished = resume(run, job.table, quiet=quiet)

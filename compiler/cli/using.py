@@ -35,7 +35,7 @@ def predict(
 
     finished = load(run)
     with terminal_progress(sys.stderr, quiet or out is None) as progress:
-        new = finished.new_rows(data, overrides(set_), progress, out)
+        new = finished.new_rows(data, overrides(set_), progress, out, keep or [])
         frames = finished.predictions(new, keep or [])
         if out:
             new.further_notes.update(write_table(frames, out))

@@ -56,7 +56,8 @@ class Execution:
         """Added epochs must be able to change the model."""
         epochs, steps, done = self._plan.train.epochs, self._plan.steps_per_epoch, len(self._training.state.history)
         if self.is_past_the_end:
-            raise failure("cannot-resume", self._folder.path, f"this run is already past epoch {epochs}")
+            hint = f"--epochs {done + bool(self._training.state.rows_done)} ends it where it is"
+            raise failure("cannot-resume", self._folder.path, f"this run is already past epoch {epochs}", hint)
         if epochs <= epochs_before:
             return
         if self._training.out_of_patience():

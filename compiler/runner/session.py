@@ -2,8 +2,8 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from msgspec import structs
@@ -11,7 +11,7 @@ from msgspec import structs
 from ..data.checksums import data_checksums
 from ..data.dataset import prepare_for_plan
 from ..diagnostics import MlpError, failure
-from ..files import PARTIAL, file_error, shell_word, write_text
+from ..files import PARTIAL, shell_word, write_text
 from ..plan import Plan
 from ..plan.costs import folder_bytes
 from ..plan.document import json_text
@@ -58,7 +58,9 @@ def train(material: Material, folder: RunFolder, progress: Progress) -> None:
             execution = Execution(material, parts, folder, progress)
             (_add_epochs if manifest.finished else _train_on)(execution, material.plan, folder, stop)
             best_epoch = execution.finish()
-        _remove(folder.path / files.REPORT)
+        # An earlier report must not outlive its model, but nor may it hold this one back.
+        with suppress(OSError):
+            (folder.path / files.REPORT).unlink()
         folder.commit(structs.replace(folder.manifest(), finished=True, best_epoch=best_epoch))
         write_report(StoredRun(folder.path))
 
@@ -94,13 +96,6 @@ def _add_epochs(execution: "Execution", plan: Plan, folder: RunFolder, stop: Sto
         folder.discard_pending()
         kept = "the added epochs are dropped, and the run keeps its finished model"
         raise MlpError([replace(found, hints=(*found.hints, kept))]) from error
-
-
-def _remove(path: Path) -> None:
-    try:
-        path.unlink(missing_ok=True)
-    except OSError as error:
-        raise file_error(path, "write", error) from error
 
 
 def material_of(folder: RunFolder, plan: Plan, table: Any = None) -> Material:

@@ -1,7 +1,8 @@
 """The one check that every output passes before it takes a file's place."""
 
 import os
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -9,13 +10,16 @@ from typing import Literal
 from .. import limits
 from ..diagnostics import MlpError, Source, failure
 from ..files import read_bytes, sha256_of, utf8
-from ..plan import DataPlan
+from ..plan import DataPlan, Plan
+from ..plan.names import column_key
 from ..syntax.recognition import has_spec_name, is_spec
 from .folder import MANIFEST, RunFolder, is_run_file
 
-Kind = Literal["a spec", "a model"]
+Kind = Literal["a spec", "a plan", "a model"]
 
 _MODEL_ENDINGS = (".keras", ".h5", ".onnx")
+_ADDED_COLUMN = re.compile("_(actual|error|probability|score)(_|$)")
+_PLAN_START = re.compile(r'\s*\{\s*"format_version"')
 _SAVED_MODEL = "saved_model.pb"
 
 
@@ -27,6 +31,24 @@ def refuse_harm(
         utf8(str(out))  # Polars takes no other name.
     for cause in _harms(out, sources, run, replaces):
         raise failure("cannot-write", out, cause, "write to another name")
+
+
+def refuse_table_of_inputs(out: Path, plan: Plan, kept: Sequence[str]) -> None:
+    """A table with all of the model's columns is some run's data, unless it is an earlier output that copied them."""
+    from ..data.sources import read_batches
+
+    inputs = {name for declared in plan.model.inputs for it in declared.features for name in it.columns}
+    if not out.is_file() or set(map(column_key, inputs)) <= set(map(column_key, kept)):
+        return
+    try:
+        table = next(read_batches(str(out), plan.data.reading))
+    except MlpError:
+        return
+    added = tuple(f"{name}_" for output in plan.model.outputs for name in (output.name, *output.columns))
+    is_output = any(name.startswith(added) and _ADDED_COLUMN.search(name) for name in table.columns)
+    if not is_output and not table.with_columns(list(inputs))[1]:
+        message = "this table has all of the model's columns, so it is data, and it would be lost"
+        raise failure("cannot-write", out, message, "write to another name, or remove this file first")
 
 
 def data_paths(data: DataPlan) -> list[str | None]:
@@ -56,8 +78,9 @@ def _files_of(sources: Iterable[str | None]) -> Iterator[Path]:
 
 
 def _run_that_trained_on(target: Path, run: RunFolder) -> Path | None:
-    """Checksums know data that has moved since, and that of the runs beside this one."""
-    for manifest in sorted(run.path.absolute().parent.glob(f"*/{MANIFEST}")):
+    """Checksums know data that has moved since, and that of the runs near this one or near the file."""
+    parents = dict.fromkeys([run.path.absolute().parent, target.parent, target.parent / "runs", Path("runs")])
+    for manifest in (it for parent in parents for it in sorted(parent.glob(f"*/{MANIFEST}"))):
         with suppress(MlpError):
             recorded = [it.sha256 for it in RunFolder(manifest.parent).manifest().checksums if it.file == target.name]
             if recorded and sha256_of(target) in recorded:
@@ -69,5 +92,7 @@ def _kind_of(path: Path) -> Kind | None:
     text = read_bytes(path, limits.SPEC_BYTES).decode(errors="replace")
     if has_spec_name(path.name) or is_spec(Source(path.name, text)):
         return "a spec"
+    if _PLAN_START.match(text):
+        return "a plan"
     in_saved_model = any((folder / _SAVED_MODEL).exists() for folder in path.parents[:2])
     return "a model" if in_saved_model or path.suffix.lower() in _MODEL_ENDINGS else None

@@ -24,15 +24,15 @@ def write_report(run: StoredRun, out: Path | None = None) -> Path:
     path = out or run.path / files.REPORT
     if os.path.realpath(path) != str(run.path.resolve() / files.REPORT):
         refuse_harm(path, data_paths(run.plan.data), run.folder)
-        _refuse_all_but_a_page(path)
+        _refuse_all_but_a_report(path)
     write_text(path, report_page(run))
     return path
 
 
-def _refuse_all_but_a_page(path: Path) -> None:
+def _refuse_all_but_a_report(path: Path) -> None:
     """A report may have any name, so a slip could name any file."""
-    if path.is_file() and path.suffix.lower() not in (".html", ".htm") and read_bytes(path, 1) not in (b"", b"<"):
-        raise failure("cannot-write", path, "this file is no web page, and it would be lost", "write to another name")
+    if path.is_file() and (start := read_bytes(path, 4_000)) and b"a run of mlpspec</title>" not in start:
+        raise failure("cannot-write", path, "this file is no report, and it would be lost", "write to another name")
 
 
 def report_page(run: StoredRun) -> str:

@@ -39,7 +39,7 @@ def _data(plan: Plan, dataset: "Dataset | None") -> list[Line]:
     rows = [["train", plural(data.rows["train"], "row"), "the weights and the encoders are fitted to these"]]
     for part, split in (("validation", data.validation), ("test", data.test)):
         count = plural(data.rows[part], "row") if data.rows.get(part) else "none" if split.kind != "file" else ""
-        rows.append([part, count, _describe_split(split, plan, stratified) if count != "none" else ""])
+        rows.append([part, count, _describe_split(part, split, plan, stratified) if count != "none" else ""])
     for reason, left_out in dataset.facts.left_out.items() if dataset else ():
         rows.append(["left out", plural(left_out, "row"), reason])
     if data.streamed:
@@ -50,9 +50,9 @@ def _data(plan: Plan, dataset: "Dataset | None") -> list[Line]:
     return heading("Data", shown_path(data.source) + note) + table(rows, right=[1])
 
 
-def _describe_split(split: Split, plan: Plan, stratified: bool) -> str:
+def _describe_split(part: str, split: Split, plan: Plan, stratified: bool) -> str:
     if split.path or split.kind == "source":
-        return shown_path(split.path) if split.path else "the source's own test part"
+        return shown_path(split.path) if split.path else f"the source's own {part} part"
     size = f"{100 * split.size:.4g}%" if split.size < 1 else f"{split.size:,.0f}"
     groups = f", keeping each `{shorten(plan.data.group)}` together" if plan.data.group else ""
     if split.kind == "random":

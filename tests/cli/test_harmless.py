@@ -61,6 +61,8 @@ def project(penguins):
     write("search/search.json", "{}")
     table = Path(shutil.copy(SPECS / "data/penguins.csv", "."))
     write("new.csv", "".join(table.read_text().splitlines(keepends=True)[:4]))
+    write("holdout.csv", "".join(table.read_text().splitlines(keepends=True)[:9]))
+    write("index.html", "<p>Mine</p>")
     write("deploy/plan.json", penguins.folder.path.joinpath("plan.json").read_bytes())
     shutil.copy("run/model.keras", "deploy")
     shutil.copy("run/model.onnx", "exported")
@@ -84,7 +86,10 @@ def project(penguins):
                 *("search/search.json", "to_data.csv", "to_spec.csv", "to_model.csv", "to_plan.csv"),
             )
         ),
+        "predict run new.csv --out deploy/plan.json",
         "evaluate run new.csv --mistakes penguins.csv",
+        "evaluate run new.csv --mistakes holdout.csv",
+        "report run --out index.html",
         *(f"report run --out {out}" for out in ("run/model.keras", "other/report.html", "a.mlp", "exported")),
         "export run --to onnx --out run/trials.json",
         "init new.csv --target species --out run/folds.json",
@@ -113,6 +118,7 @@ def test_earlier_outputs_are_replaced(project):
     for _ in range(2):
         for command in (
             "predict run new.csv --out run/mine.csv",
+            "evaluate run new.csv --mistakes wrong.csv",
             "report run --out run/report.html",
             "report run --out page",
             f"compile {SPECS / 'wide_deep.mlp'} --out built",

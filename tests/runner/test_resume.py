@@ -181,8 +181,9 @@ def test_runs_that_start_at_once_get_different_folders():
     assert len(list(Path("runs").iterdir())) == 64
 
 
-def test_a_version_1_folder_opens_whole():
-    shutil.copytree(ROOT / "tests/store/run_version_1", "old")
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_folder_of_each_version_opens_whole(version):
+    shutil.copytree(ROOT / f"tests/store/run_version_{version}", "old")
     table = SPECS / "data/penguins.csv"
     run = mlpspec.load("old")
     stored = run.stored_predictions("test")

@@ -45,6 +45,10 @@ def test_a_search_of_version_1_goes_on_with_the_same_split(study, monkeypatch):
     assert scores == [(1, 1.0364), (2, 1.0719), (3, 9.0)]
     assert [it.data.copies for it in plans] == ["apart"]
     assert optuna.logging.get_verbosity() == verbosity
+    edited = found.spec.read_text() + "# mine\n"
+    found.spec.write_text(edited)
+    mlpspec.tune("spec.mlp", 3, out="search", quiet=True)
+    assert Path("search/earlier-1/best.mlp").read_text() == edited
 
 
 @pytest.mark.parametrize(

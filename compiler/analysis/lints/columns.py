@@ -26,7 +26,7 @@ def _warn_about_inputs(
 ) -> None:
     """`columns` is one place in the spec, so all that it takes go in one message."""
     by_place: dict[Span, tuple[Input, list[str]]] = {}
-    for declared, name, span in found:
+    for (name, span), declared in {(name, span): declared for declared, name, span in found}.items():
         by_place.setdefault(span, (declared, []))[1].append(name)
     for span, (declared, names) in by_place.items():
         quoted = listing(f"`{shorten(name)}`" for name in names)

@@ -15,6 +15,7 @@ from ...plan.names import label_key
 MISSING_MARKERS = (
     *("", "na", "n/a", "n.a.", "nan", "null", "none", "nil", "missing", "<na>", "\\n", "?", "-", "--", "–", "—", "."),
     *("nat", "#n/a", "#na", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"),
+    *("#spill!", "#calc!"),
 )
 MOST_WORDS = 8
 _SAMPLE_CELLS = 1_000

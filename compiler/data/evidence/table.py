@@ -93,7 +93,9 @@ class TableEvidence:
         column = self._columns[name]
         if column.type != "number" or not column.whole or not _FEWEST_CODES <= column.distinct <= column.rows / 4:
             return False
-        return (self._roughness(name) or 0) > _ROUGH + 0.2
+        # An amount that is mostly 0 has too few rows at its other values to tell.
+        commonest = np.unique(self._values(name, "number"), return_counts=True)[1].max()
+        return bool(commonest < len(self._sample) / 3) and (self._roughness(name) or 0) > _ROUGH + 0.2
 
     def order_matters(self, target: str) -> bool | None:
         """Whether rows with neighbouring values of a whole-number target are alike. None if nothing shows."""
