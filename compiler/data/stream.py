@@ -8,7 +8,10 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
+from ..diagnostics import failure
+from ..machine import memory_bytes
 from ..plan.facts import PARTS, LabelFacts, Request
+from ..wording import byte_size
 from .columns.cells import Cells, Readings, Rows
 from .encoders.vocabularies import added_counts, value_counts
 from .labels import LabelCounter
@@ -21,6 +24,7 @@ from .splits.version_1 import divide_by_hash
 from .table import Indices, LeftOut
 
 _MOST_CATEGORIES = 1_000_000
+_BYTES_TO_DIVIDE_A_ROW = 100
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,12 @@ class Stream:
         data, table = request.data, source.cells.table
         self._request, self._sample = request, source.cells
         self._sampling = source.sampling or Sampling(np.arange(len(table)), len(table), table.size)
+        if (needed_bytes := source.rows * _BYTES_TO_DIVIDE_A_ROW) > memory_bytes():
+            message = (
+                f"dividing {source.rows:,} rows takes about {byte_size(needed_bytes)} of memory, and there is "
+                f"{byte_size(memory_bytes())}"
+            )
+            raise failure("out-of-memory", table.files[0], message, "train on a sample of the rows")
         plan = KeyPlan.of(request, source.columns, sampled=bool(source.sampling))
         placing = [(name, kind) for name, kind in ((data.group, "category"), (data.order, plan.order_type)) if name]
         self.readings: Readings = source.cells.readings([*request.typed_columns(), *placing])  # type: ignore[list-item]

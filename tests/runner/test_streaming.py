@@ -140,3 +140,9 @@ def test_a_large_source_that_fits_is_read_whole(table, little_memory, monkeypatc
     monkeypatch.setattr(dataset, "memory_bytes", lambda: 10**12)
     compiled = mlpspec.compile("a.mlp")
     assert (compiled.plan.data.streamed, len(compiled.dataset.parts["train"])) == (False, 4_860)
+
+
+def test_rows_too_many_to_divide_are_refused(table, little_memory, monkeypatch):
+    monkeypatch.setattr("mlpspec.data.stream.memory_bytes", lambda: 500_000)
+    with pytest.raises(mlpspec.MlpError, match="dividing 6,000 rows takes about 600 kB"):
+        mlpspec.compile("a.mlp")
