@@ -5,16 +5,16 @@ import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from .diagnostics import Diagnostic, MlpError
+from .common.diagnostics import Diagnostic, MlpError
 
 if TYPE_CHECKING:
-    from .api import CompiledPlan, compile
-    from .exchange.exports import export, load_interface
-    from .exchange.importing import import_keras
-    from .resuming import resume
-    from .runs import Evaluation, Run, load
-    from .starter.propose import init
-    from .tuning import Search, tune
+    from .api.compiling import CompiledPlan, compile
+    from .api.exchange.exports import export, load_interface
+    from .api.exchange.importing import import_keras
+    from .api.resuming import resume
+    from .api.runs import Evaluation, Run, load
+    from .api.starter.propose import init
+    from .api.tuning import Search, tune
 
 # Each of these libraries reports on its use unless it is told not to before it loads. Worker processes pass here too.
 os.environ.update(ORT_DISABLE_TELEMETRY="1", RAY_USAGE_STATS_ENABLED="0", ENABLE_RUNTIME_UPTIME_TELEMETRY="0")
@@ -22,13 +22,13 @@ if _loaded_first := sys.modules.get("onnxruntime"):
     _loaded_first.disable_telemetry_events()
 
 _HOMES = {
-    "api": ("CompiledPlan", "compile"),
-    "runs": ("Evaluation", "Run", "load"),
-    "starter.propose": ("init",),
-    "tuning": ("Search", "tune"),
-    "resuming": ("resume",),
-    "exchange.exports": ("export", "load_interface"),
-    "exchange.importing": ("import_keras",),
+    "api.compiling": ("CompiledPlan", "compile"),
+    "api.runs": ("Evaluation", "Run", "load"),
+    "api.starter.propose": ("init",),
+    "api.tuning": ("Search", "tune"),
+    "api.resuming": ("resume",),
+    "api.exchange.exports": ("export", "load_interface"),
+    "api.exchange.importing": ("import_keras",),
 }
 __all__ = [
     "CompiledPlan",

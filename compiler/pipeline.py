@@ -8,26 +8,26 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import structs
 
-from .analysis.allowances import apply_allowances
-from .analysis.bind import bind
-from .analysis.data_settings import plan_data
-from .analysis.draft import Draft, draft_plan
 from .analysis.lints import Subject, lint
-from .analysis.memory import check_memory
-from .analysis.program import Program
-from .analysis.resolve import resolve
-from .analysis.sizing import Sized, size_model
-from .analysis.unused_columns import unused_columns
-from .diagnostics import Diagnostic, FilePlace, Findings, MlpError, Source, Span, failure
-from .files import read_spec, shown_path
-from .machine import memory_bytes
+from .analysis.lints.allow_comments import apply_allow_comments
+from .analysis.model.bind import bind
+from .analysis.model.declared_widths import Sized, size_model
+from .analysis.model.draft import Draft, draft_plan
+from .analysis.model.memory import check_memory
+from .analysis.model.unused_columns import unused_columns
+from .analysis.resolve.data_settings import plan_data
+from .analysis.resolve.program import Program
+from .analysis.resolve.statements import resolve
+from .common.diagnostics import Diagnostic, FilePlace, Findings, MlpError, Source, Span, failure
+from .common.files import read_spec, shown_path
+from .common.machine import memory_bytes
+from .data.opening import Sources
+from .language.syntax import tree
+from .language.syntax.parser import parse
+from .language.syntax.strings import quote
 from .plan import DataPlan, Plan, SpecText, Split
 from .plan.facts import DataFacts, Evidence
 from .plan.named_sets import IN_MEMORY, is_named_set, known_columns, known_facts
-from .sources import Sources
-from .syntax import tree
-from .syntax.parser import parse
-from .syntax.strings import quote
 
 if TYPE_CHECKING:
     from .data.dataset import Dataset
@@ -114,7 +114,7 @@ def compile_job(job: Job, sources: Sources | None = None) -> Compilation:
     draft, facts, dataset, evidence = _meet_data(job, program, data, sources or Sources(), findings)
     sized = size_model(draft, facts, findings)
     lint(Subject(draft, sized, facts, evidence, findings))
-    apply_allowances(spec, findings)
+    apply_allow_comments(spec, findings)
     text = SpecText(job.source.name, str(job.folder), job.source.text, dict(job.overrides), {})
     if plan := bind(draft, facts, sized, Path(job.source.name).stem.strip("<>"), text, findings):
         check_memory(plan, draft, sized, memory_bytes, findings)
@@ -128,7 +128,7 @@ def _meet_data(
     """As much of the data as can be had. With none, the rest of the spec is still checked."""
     if data.source is None or program.data.failed:
         return draft_plan(program, data, None, findings), None, None, None
-    if is_named_set(data.source) and not sources.download:
+    if is_named_set(data.source) and not sources.load_named_set:
         known = draft_plan(program, data, known_columns(data.source), findings)
         return known, known_facts(known.request()), None, None
 

@@ -6,8 +6,8 @@ python tests/generate.py
 from pathlib import Path
 
 from mlpspec.plan.document import json_text, plan_schema
-from mlpspec.views.explanations import diagnostics_page
 from mlpspec.views.reference import reference_page
+from mlpspec.views.terminal.explanations import diagnostics_page
 
 GENERATED = {
     "grammar/plan.schema.json": lambda: json_text(plan_schema()),

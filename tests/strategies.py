@@ -4,7 +4,7 @@ import re
 
 from hypothesis import strategies as st
 
-from mlpspec import catalogue
+from mlpspec.language import catalogue
 
 ACTIVATIONS = [name for name in catalogue.entries("activation") if name not in ("glu", "threshold")]
 INITIALIZERS = list(catalogue.entries("initializer"))

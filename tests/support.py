@@ -12,9 +12,9 @@ import polars as pl
 import pytest
 from typer.testing import CliRunner
 
-from mlpspec.cli import app
-from mlpspec.diagnostics import Source
+from mlpspec.common.diagnostics import Source
 from mlpspec.pipeline import Job, compile_job
+from mlpspec.tools.cli import app
 
 ROOT = Path(__file__).parent.parent
 SPECS = ROOT / "specs"

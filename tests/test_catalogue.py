@@ -7,7 +7,7 @@ import pytest
 from jsonschema import Draft202012Validator
 from support import ROOT
 
-from mlpspec import catalogue
+from mlpspec.language import catalogue
 from mlpspec.plan.keras_calls import MODULES
 
 ENTRIES = [

@@ -11,8 +11,8 @@ import pytest
 from support import ROOT, SPECS, mlp, python, write
 
 from mlpspec import pipeline
-from mlpspec.explanations import explanations
-from mlpspec.store.folder import RunFolder
+from mlpspec.language.explanations import explanations
+from mlpspec.runs.folder import RunFolder
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

@@ -6,7 +6,7 @@ from dataclasses import fields
 
 import numpy as np
 
-from ..files import sha256_of
+from ..common.files import sha256_of
 from ..plan import DataPlan
 from ..plan.named_sets import IN_MEMORY, is_named_set
 from .matrices import Examples

@@ -7,13 +7,13 @@ from typing import cast
 import polars as pl
 from msgspec import structs
 
-from ..diagnostics import failure
-from ..machine import memory_bytes
+from ..common.diagnostics import failure
+from ..common.machine import memory_bytes
+from ..common.wording import shorten
 from ..plan import Plan
 from ..plan.costs import FLOAT_BYTES
 from ..plan.facts import PARTS, DataFacts, Request
 from ..plan.names import column_key
-from ..wording import shorten
 from .columns.categories import CategoryReading, describe_joins
 from .columns.cells import Readings, Rows
 from .encoders.features import fit_input, index_count
@@ -21,9 +21,9 @@ from .fitted import Fitted, sample_weights
 from .labels import LabelCounter, refuse_spellings_in_doubt
 from .source import DataSource
 from .sources import file_stamps
+from .splits.assignment import describe_leak, divide
 from .splits.keys import KeyPlan, content_hashes
 from .splits.other_files import parts_in_other_files
-from .splits.parts import describe_leak, divide
 from .stream import Stream
 from .table import LeftOut
 from .targets import TargetScale, with_targets

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from ..diagnostics import failure
+from ..common.diagnostics import failure
+from ..common.wording import listing, shorten
 from ..plan.facts import LabelFacts, Target
 from ..plan.names import label_key
-from ..wording import listing, shorten
 from .columns.categories import CategoryReading
 from .columns.cells import Cells, Rows
 from .columns.numbers import NumberReading

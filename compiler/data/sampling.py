@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..machine import memory_bytes
+from ..common.machine import memory_bytes
 from ..plan import Reading
 from .matrices import Array
 from .sources import read_batches

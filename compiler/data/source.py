@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from ..diagnostics import failure
+from ..common.diagnostics import failure
 from ..plan import Reading
 from .columns.cells import Cells, Readings
 from .columns.profile import Profile

@@ -8,18 +8,18 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
-from ..diagnostics import failure
-from ..machine import memory_bytes
+from ..common.diagnostics import failure
+from ..common.machine import memory_bytes
+from ..common.wording import byte_size
 from ..plan.facts import PARTS, LabelFacts, Request
-from ..wording import byte_size
 from .columns.cells import Cells, Readings, Rows
 from .encoders.vocabularies import added_counts, value_counts
 from .labels import LabelCounter
 from .sampling import Sampling
 from .source import DataSource
 from .sources import read_batches
+from .splits.assignment import divide
 from .splits.keys import KeyPlan
-from .splits.parts import divide
 from .splits.version_1 import divide_by_hash
 from .table import Indices, LeftOut
 

@@ -9,11 +9,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ..diagnostics import MlpError, failure
-from ..machine import memory_bytes
+from ..common.diagnostics import MlpError, failure
+from ..common.machine import memory_bytes
+from ..common.wording import byte_size, listing, plural, shorten
 from ..plan import Reading
 from ..plan.names import ColumnFinder
-from ..wording import byte_size, listing, plural, shorten
 
 Indices = NDArray[np.int64]
 

@@ -3,9 +3,9 @@
 import numpy as np
 from msgspec import Struct
 
+from ..common.wording import listing, shorten
 from ..plan import OutputPlan
 from ..plan.facts import Target
-from ..wording import listing, shorten
 from .columns.cells import Rows
 from .encoders.features import number_block
 from .encoders.numbers import spread_or_one

@@ -6,9 +6,9 @@ from typing import Any
 
 import msgspec
 
-from .. import catalogue
-from ..diagnostics import failure, name_not_utf8
-from ..wording import shorten
+from ..common.diagnostics import failure, name_not_utf8
+from ..common.wording import shorten
+from ..language import catalogue
 from .migrations import upgraded_plan
 from .types import FORMAT_VERSION, Construct, Plan
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from .. import catalogue
+from ..language import catalogue
 from .types import Construct, LayerPlan, ModelPlan, Plan
 
 MODULES = {

@@ -13,11 +13,11 @@ ColumnType = Literal["number", "category", "text", "date", "vector", "tags"]
 Task = Literal["classes", "yes_no", "numbers"]
 
 
-class Record(Struct, frozen=True, forbid_unknown_fields=True):
+class PlanPart(Struct, frozen=True, forbid_unknown_fields=True):
     pass
 
 
-class Construct(Record, frozen=True):
+class Construct(PlanPart, frozen=True):
     """A catalogue entry, with every argument written out."""
 
     name: str
@@ -30,7 +30,7 @@ class Construct(Record, frozen=True):
 Value = bool | int | float | str | list[int | float | str] | Construct | None
 
 
-class SpecText(Record, frozen=True):
+class SpecText(PlanPart, frozen=True):
     """The spec that the plan came from, so that it can be bound to other data."""
 
     file: str
@@ -40,7 +40,7 @@ class SpecText(Record, frozen=True):
     lines: dict[str, int]
 
 
-class Reading(Record, frozen=True):
+class Reading(PlanPart, frozen=True):
     """How to read a file that does not speak for itself."""
 
     encoding: str = "utf-8"
@@ -56,7 +56,7 @@ class Reading(Record, frozen=True):
     spellings: Literal["keep", "merge"] | None = None
 
 
-class Split(Record, frozen=True):
+class Split(PlanPart, frozen=True):
     """Where validation or test rows come from. A size below 1 is a share; any other is a row count."""
 
     kind: Literal["none", "random", "first", "last", "file", "source"]
@@ -67,7 +67,7 @@ class Split(Record, frozen=True):
         return round(self.size * available) if self.size < 1 else int(self.size)
 
 
-class DataPlan(Record, frozen=True):
+class DataPlan(PlanPart, frozen=True):
     """A named set or an absolute path, and its parts."""
 
     source: str | None
@@ -83,7 +83,7 @@ class DataPlan(Record, frozen=True):
     """Format version 1 placed a streamed row by a hash of its position, and its checkpoints need those parts."""
 
 
-class Feature(Record, frozen=True):
+class Feature(PlanPart, frozen=True):
     """Columns that are read as one type and pass through the same encoders."""
 
     columns: Annotated[list[str], Meta(min_length=1)]
@@ -92,7 +92,7 @@ class Feature(Record, frozen=True):
     width: Whole = 0
 
 
-class InputPlan(Record, frozen=True):
+class InputPlan(PlanPart, frozen=True):
     """One Keras input: its features, side by side."""
 
     name: str
@@ -103,7 +103,7 @@ class InputPlan(Record, frozen=True):
     index_count: Count | None = None
 
 
-class LayerPlan(Record, frozen=True):
+class LayerPlan(PlanPart, frozen=True):
     """One Keras layer. `tensor` is the spec's name for its result, if it has one."""
 
     keras_name: KerasName
@@ -115,14 +115,14 @@ class LayerPlan(Record, frozen=True):
     line: int
 
 
-class MetricPlan(Record, frozen=True):
+class MetricPlan(PlanPart, frozen=True):
     """The exact metric, and the name that results give it."""
 
     name: str
     metric: Construct
 
 
-class OutputPlan(Record, frozen=True):
+class OutputPlan(PlanPart, frozen=True):
     """One Keras output. `labels` has a list for each column of labels; for yes/no it is [no, yes]."""
 
     name: str
@@ -155,7 +155,7 @@ class OutputPlan(Record, frozen=True):
         return self.columns if len(self.columns) > 1 else [str(unit) for unit in range(self.width)]
 
 
-class ModelPlan(Record, frozen=True):
+class ModelPlan(PlanPart, frozen=True):
     """The layers of one member, in an order in which they can be built. The counts cover all members."""
 
     inputs: Annotated[list[InputPlan], Meta(min_length=1)]
@@ -170,7 +170,7 @@ class ModelPlan(Record, frozen=True):
         return {tensor.keras_name: tensor.width for tensor in tensors}
 
 
-class TrainPlan(Record, frozen=True):
+class TrainPlan(PlanPart, frozen=True):
     """How the model is trained."""
 
     optimizer: Construct
@@ -185,7 +185,7 @@ class TrainPlan(Record, frozen=True):
     members: Annotated[int, Meta(ge=1, le=64)]
 
 
-class Plan(Record, frozen=True):
+class Plan(PlanPart, frozen=True):
     """A model and its training, with every default written out."""
 
     format_version: int

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import PurePath
 
-from .. import catalogue
+from ..common.wording import figure, plural, shorten
+from ..language import catalogue
 from ..plan import Construct, Plan
-from ..scoring.scores import score_name
-from ..store.run import StoredRun
-from ..wording import figure, plural, shorten
+from ..runs.run import StoredRun
+from ..runs.scoring.scores import score_name
 
 _CLEAR_RISE = 0.08
 _STILL_FALLING = 0.99

@@ -1,9 +1,9 @@
 """Constructs written back as a spec would write them."""
 
-from .. import catalogue
+from ..common.wording import shorten
+from ..language import catalogue
 from ..plan import Construct, ModelPlan, Value
 from ..plan.keras_calls import changed_arguments
-from ..wording import shorten
 
 _POSITIONAL = {"dense": ("units", "activation"), "fill": ("value",)}
 

@@ -1,8 +1,8 @@
 """The catalogue as Markdown, for the reference page and the editor's hover."""
 
-from .. import catalogue
-from ..catalogue import Entry, Schema
-from ..expectations import expectation
+from ..language import catalogue
+from ..language.argument_checks import expectation
+from ..language.catalogue import Entry, Schema
 from .constructs import spell_value
 
 _TITLES = {

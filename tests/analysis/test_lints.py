@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from support import SPECS, codes, compiled, parquet
 
-from mlpspec.explanations import explanations
+from mlpspec.language.explanations import explanations
 
 PENGUINS = SPECS / "data/penguins.csv"
 

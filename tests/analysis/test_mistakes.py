@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from strategies import edited, valid_specs
 from support import SPECS, codes, compiled, mlp, parquet, write
 
-from mlpspec import limits
-from mlpspec.views.diagnostics import render_all
-from mlpspec.views.text import Shown
+from mlpspec.common import limits
+from mlpspec.views.terminal.diagnostics import render_all
+from mlpspec.views.terminal.text import Shown
 
 SHIPPED = [
     path.read_text(encoding="utf-8").replace('"data/', f'"{SPECS.as_posix()}/data/')
@@ -162,7 +162,7 @@ def test_random_edits_never_raise_and_never_show_internals(text):
 def test_whatever_check_accepts_keras_builds_and_trains(text):
     import keras
 
-    from mlpspec.backend.network import Network, make_optimizer
+    from mlpspec.backends.keras.network import Network, make_optimizer
 
     plan = compiled(text).plan
     if plan is None or plan.model.parameters > 100_000 or len(plan.model.layers) > 15:

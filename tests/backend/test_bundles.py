@@ -5,8 +5,8 @@ import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mlpspec.backend.bundles import Bundles
-from mlpspec.backend.feeds import SparseFeed
+from mlpspec.backends.keras.bundles import Bundles
+from mlpspec.backends.keras.feeds import SparseFeed
 from mlpspec.data.matrices import Sparse
 
 

@@ -3,7 +3,7 @@ import psutil
 import pytest
 from support import write
 
-from mlpspec.machine import core_count, memory_bytes
+from mlpspec.common.machine import core_count, memory_bytes
 
 VERSION_2 = "30 20 0:26 / /cg rw shared:4 - cgroup2 cgroup2 rw\n"
 VERSION_1 = (

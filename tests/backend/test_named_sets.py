@@ -10,9 +10,9 @@ from keras.src.utils import file_utils
 from support import SPECS, mlp, parquet, random_images, write, write_idx
 
 import mlpspec
-from mlpspec.backend.named_sets import load_named_set
+from mlpspec.backends.keras.named_sets import load_named_set
+from mlpspec.common.progress import Progress
 from mlpspec.plan import Reading
-from mlpspec.progress import Progress
 
 
 @pytest.fixture

@@ -9,12 +9,12 @@ from keras import constraints, layers, losses, metrics, optimizers, regularizers
 from keras.optimizers import schedules
 from support import compiled, parquet
 
-from mlpspec import catalogue
-from mlpspec.backend.engine import Engine
+from mlpspec.backends.keras.engine import Engine
+from mlpspec.common.progress import Progress
+from mlpspec.language import catalogue
 from mlpspec.plan.passes import choose_passes, suits_xla
-from mlpspec.progress import Progress
-from mlpspec.runner.slicing import epoch_random
-from mlpspec.runner.training import Training
+from mlpspec.training.epochs import Training
+from mlpspec.training.slicing import epoch_random
 
 ROWS, HELD_OUT, BATCH, EPOCHS = 75, 20, 16, 2
 random = np.random.default_rng(0)

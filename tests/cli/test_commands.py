@@ -21,7 +21,7 @@ def failed(*arguments):
 def test_check_and_compile_import_no_tensorflow():
     code = """
 import sys
-from mlpspec.cli import app
+from mlpspec.tools.cli import app
 for command in (["check", *sys.argv[1:]], *(["compile", spec] for spec in sys.argv[1:])):
     assert not app(command, standalone_mode=False)
 print("loaded:", sorted({"tensorflow", "keras"} & set(sys.modules)))

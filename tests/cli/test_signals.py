@@ -9,17 +9,17 @@ from pathlib import Path
 import pytest
 from support import SPECS, mlp
 
-from mlpspec.runner.signals import Interrupted, stop_requests
-from mlpspec.search import folds
-from mlpspec.store.folder import RunFolder
-from mlpspec.store.onnx_model import OnnxModel
+from mlpspec.common.signals import Interrupted, stop_requests
+from mlpspec.runs.folder import RunFolder
+from mlpspec.runs.onnx_model import OnnxModel
+from mlpspec.training.search import folds
 
 SIGNALS = pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
 AT_AN_IMPORT = """
 import signal, sys
 number, module = int(sys.argv.pop(1)), sys.argv.pop(1)
 sys.addaudithook(lambda event, what: event == "import" and what[0] == module and signal.raise_signal(number))
-from mlpspec.cli import main
+from mlpspec.tools.cli import main
 main()
 """
 

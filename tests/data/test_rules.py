@@ -14,12 +14,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import compiled, write
 
+from mlpspec.common.progress import Progress
 from mlpspec.data import sampling
 from mlpspec.data.sources import delimited
-from mlpspec.progress import Progress
-from mlpspec.store.inference import NewRows
-from mlpspec.store.interface import Interface
-from mlpspec.store.predictions import label_series
+from mlpspec.runs.inference import NewRows
+from mlpspec.runs.interface import Interface
+from mlpspec.runs.predictions import label_series
 
 START = dt.date(1990, 1, 1)
 

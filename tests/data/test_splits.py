@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import codes, compiled, idx_folder, parquet, random_images
 
+from mlpspec.common.diagnostics import Source
 from mlpspec.data.matrices import Bytes
 from mlpspec.data.splits.division import Strata, set_aside
-from mlpspec.diagnostics import Source
 from mlpspec.pipeline import Job, compile_job
 from mlpspec.plan import Split
 

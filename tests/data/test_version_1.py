@@ -11,7 +11,7 @@ from support import ROOT, compiled, write
 
 import mlpspec
 from mlpspec.data.dataset import prepare_for_plan
-from mlpspec.sources import Sources
+from mlpspec.data.opening import Sources
 
 STORED = ROOT / "tests/data/version_1"
 PARTS = json.loads((STORED / "parts.json").read_text())

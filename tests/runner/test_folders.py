@@ -11,9 +11,9 @@ import pytest
 from support import ROOT, SPECS, mlp, write
 
 import mlpspec
-from mlpspec.files import shell_word
-from mlpspec.runner import execute, session
-from mlpspec.store.folder import RunFolder
+from mlpspec.common.files import shell_word
+from mlpspec.runs.folder import RunFolder
+from mlpspec.training import execute, session
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 TABLE = SPECS / "data/penguins.csv"
@@ -73,12 +73,12 @@ def finished(tmp_path_factory):
 
 
 def stop_in_epoch(monkeypatch, epoch, stop):
-    class Stopping(mlpspec.progress.Progress):
+    class Stopping(mlpspec.common.progress.Progress):
         def epoch(self, record, epochs):
             if record["epoch"] == epoch:
                 stop()
 
-    monkeypatch.setattr("mlpspec.views.progress.Progress", Stopping)
+    monkeypatch.setattr("mlpspec.views.terminal.progress.Progress", Stopping)
 
 
 def test_added_epochs_never_cost_the_finished_model(finished, monkeypatch):

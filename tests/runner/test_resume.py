@@ -17,8 +17,8 @@ import pytest
 from support import ROOT, SPECS, mlp, parquet, python, write
 
 import mlpspec
-from mlpspec.runner import execute
-from mlpspec.store.folder import RunFolder
+from mlpspec.runs.folder import RunFolder
+from mlpspec.training import execute
 
 SPEC = """model { input x output y = x -> dense(16, relu) -> dropout(0.3) -> dense(1, sigmoid) }
 train { optimizer = adam(0.0003) batch_size = 4 epochs = 500 patience = 6 }"""
@@ -31,7 +31,7 @@ import keras, tf2onnx, mlpspec
 from mlpspec.plan import passes
 
 def live(first, ready):
-    from mlpspec.runner import execute
+    from mlpspec.training import execute
     execute.CHECKPOINT_SECONDS, execute._CHECKPOINT_SHARE, passes._SLICE_SECONDS = 0, 1, 0.0003
     write = execute.write_checkpoint
     execute.write_checkpoint = lambda *arguments: (os.write(ready, b"."), write(*arguments))

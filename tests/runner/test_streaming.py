@@ -12,7 +12,7 @@ import mlpspec
 from mlpspec.data import dataset, sampling, shards
 from mlpspec.data.sources import parquet
 from mlpspec.plan import passes
-from mlpspec.runner import execute, slicing
+from mlpspec.training import execute, slicing
 
 ROWS = 6_000
 SPEC = """data { source = "part*.parquet" test = 10% }
@@ -89,12 +89,12 @@ def test_categories_that_the_sample_misses_are_those_of_a_fit_in_memory(table, r
 
 
 def test_each_epoch_has_every_row_once_in_a_new_order(table, little_memory):
-    from mlpspec.progress import Progress
-    from mlpspec.runner.material import Material
+    from mlpspec.common.progress import Progress
+    from mlpspec.training.training_data import TrainingData
 
     table.write_parquet("one.parquet")
     compiled = mlpspec.compile("a.mlp", "one.parquet", {"data.group": "batch"})
-    with Material.of(compiled.plan, compiled.dataset).at_hand(Path("scratch"), Progress()) as parts:
+    with TrainingData.of(compiled.plan, compiled.dataset).at_hand(Path("scratch"), Progress()) as parts:
 
         def numbers(part, epoch=None):
             random = epoch and slicing.epoch_random(compiled.plan, epoch)

@@ -9,9 +9,9 @@ from sklearn import metrics as sk
 from support import mlp
 
 import mlpspec
-from mlpspec.backend.onnx_export import export_onnx
+from mlpspec.backends.keras.onnx_export import export_onnx
 from mlpspec.data.matrices import Dense
-from mlpspec.store.onnx_model import OnnxModel
+from mlpspec.runs.onnx_model import OnnxModel
 
 
 def test_targets_that_float32_cannot_tell_apart():

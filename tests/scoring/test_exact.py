@@ -14,10 +14,10 @@ from support import ROOT, SPECS, compiled
 
 import mlpspec
 from mlpspec.plan.document import json_text, read_plan
-from mlpspec.scoring import ranking
-from mlpspec.scoring.assessment import Assessor
-from mlpspec.scoring.readout import sigmoid
-from mlpspec.scoring.scores import Scores
+from mlpspec.runs.scoring import ranking
+from mlpspec.runs.scoring.assessment import Assessor
+from mlpspec.runs.scoring.readout import sigmoid
+from mlpspec.runs.scoring.scores import Scores
 
 pytestmark = pytest.mark.filterwarnings("ignore:::sklearn")
 seeds = st.integers(0, 2**32 - 1).map(np.random.default_rng)

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from support import compiled
 
-from mlpspec import catalogue
-from mlpspec.scoring.scores import Scores
+from mlpspec.language import catalogue
+from mlpspec.runs.scoring.scores import Scores
 
 random = np.random.default_rng(1)
 ROWS = 300

@@ -9,7 +9,7 @@ from sklearn import metrics as sk
 from support import mlp
 
 import mlpspec
-from mlpspec.store import inference
+from mlpspec.runs import inference
 
 pytestmark = pytest.mark.filterwarnings("ignore:::sklearn")
 

@@ -10,7 +10,7 @@ import ray
 from ray.core.generated import gcs_pb2, gcs_service_pb2, gcs_service_pb2_grpc
 
 from mlpspec import MlpError
-from mlpspec.search.cluster import join
+from mlpspec.training.search.cluster import join
 
 # Ray swaps 127.0.0.1 for the machine's outward address.
 HOST = "127.0.0.2"

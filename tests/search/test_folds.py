@@ -7,14 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import SPECS, compiled, mlp, parquet
 
-from mlpspec.backend.engine import Engine
-from mlpspec.backend.shared import SharedEngine, program_key
+from mlpspec.backends.keras.engine import Engine
+from mlpspec.backends.keras.reusable_engine import ReusableEngine, program_key
+from mlpspec.common.diagnostics import Source
+from mlpspec.common.progress import Progress
 from mlpspec.data.splits.division import Strata, fold_of
-from mlpspec.diagnostics import Source
 from mlpspec.pipeline import Job
-from mlpspec.progress import Progress
-from mlpspec.runner.training import Training
-from mlpspec.search.preparing import Preparer
+from mlpspec.training.epochs import Training
+from mlpspec.training.search.preparing import Preparer
 
 
 @given(st.lists(st.integers(0, 3), min_size=12, max_size=60), st.integers(2, 5))
@@ -81,7 +81,7 @@ def test_a_shared_program_trains_as_a_new_one_does():
         ).run()
         return np.concatenate([it.ravel() for it in engine.weights()])
 
-    shared = SharedEngine(first.plan, first.dataset.fitted.targets)
+    shared = ReusableEngine(first.plan, first.dataset.fitted.targets)
     trained(shared, first)
     shared.start_again(second.plan, second.dataset.fitted.targets)
     np.testing.assert_allclose(

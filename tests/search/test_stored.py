@@ -13,8 +13,8 @@ import pytest
 from support import mlp
 
 import mlpspec
-from mlpspec.search.database import stored_study
-from mlpspec.search.task import Result
+from mlpspec.training.search.database import stored_study
+from mlpspec.training.search.worker import Result
 
 RELEASED = Path(__file__).parent / "search_version_1"
 
@@ -38,7 +38,9 @@ def test_a_search_of_version_1_goes_on_with_the_same_split(study, monkeypatch):
         future.set_result(Result("complete", [9.0], 9.0))
         return future
 
-    monkeypatch.setattr("mlpspec.tuning.open_pool", lambda _: nullcontext(SimpleNamespace(workers=1, submit=submit)))
+    monkeypatch.setattr(
+        "mlpspec.api.tuning.open_pool", lambda _: nullcontext(SimpleNamespace(workers=1, submit=submit))
+    )
     verbosity = optuna.logging.get_verbosity()
     found = mlpspec.tune("spec.mlp", 3, out="search", quiet=True)
     scores = [(it.number, round(it.score, 4)) for it in found.ranking.trials]

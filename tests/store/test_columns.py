@@ -8,11 +8,11 @@ import polars as pl
 import pytest
 from support import compiled
 
-from mlpspec.scoring.assessment import Assessor
-from mlpspec.store.predictions import frame_of, label_series, prediction_columns, scored_frame
-from mlpspec.store.review import _most_mixed_up
-from mlpspec.store.writers import write_table
-from mlpspec.views.evaluation import commonest_mix_ups
+from mlpspec.runs.predictions import frame_of, label_series, prediction_columns, scored_frame
+from mlpspec.runs.review import _most_mixed_up
+from mlpspec.runs.scoring.assessment import Assessor
+from mlpspec.runs.writers import write_table
+from mlpspec.views.terminal.evaluation import commonest_mix_ups
 
 
 def classifier(classes, rows):

@@ -8,11 +8,11 @@ import pytest
 from support import compiled, parquet
 
 import mlpspec
-from mlpspec import catalogue
-from mlpspec.backend.network import Network
-from mlpspec.backend.onnx_export import export_onnx
+from mlpspec.backends.keras.network import Network
+from mlpspec.backends.keras.onnx_export import export_onnx
 from mlpspec.data.matrices import Dense
-from mlpspec.store.onnx_model import OnnxModel
+from mlpspec.language import catalogue
+from mlpspec.runs.onnx_model import OnnxModel
 
 ARGUMENTS = {
     "dropout": "0.5",

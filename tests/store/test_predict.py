@@ -11,7 +11,7 @@ from support import SPECS, mlp, python, write
 
 import mlpspec
 from mlpspec.data.sources import delimited
-from mlpspec.store import inference
+from mlpspec.runs import inference
 
 pytestmark = pytest.mark.filterwarnings("ignore:column .* filled in", "ignore:.* left out")
 CSV = SPECS / "data/penguins.csv"
@@ -22,7 +22,7 @@ SPECIES = ["Adelie", "Chinstrap", "Gentoo"]
 def test_predict_needs_no_tensorflow_and_gives_one_row_for_each(penguins):
     code = """
 import sys
-from mlpspec.cli import app
+from mlpspec.tools.cli import app
 app(["predict", *sys.argv[1:], "--out", "out.csv"], standalone_mode=False)
 app(["evaluate", *sys.argv[1:]], standalone_mode=False)
 print("loaded:", "tensorflow" in sys.modules)

@@ -6,9 +6,9 @@ import pytest
 from support import compiled, mlp, write
 
 import mlpspec
-from mlpspec.progress import Progress
-from mlpspec.store.inference import NewRows
-from mlpspec.store.interface import Interface
+from mlpspec.common.progress import Progress
+from mlpspec.runs.inference import NewRows
+from mlpspec.runs.interface import Interface
 
 RANDOM = np.random.default_rng(0)
 WIDTH, HEIGHT = RANDOM.uniform(1, 9, (2, 40)).round(2)

@@ -8,9 +8,9 @@ from msgspec import to_builtins
 from strategies import valid_specs
 from support import SPECS, compiled, mlp, write
 
-from mlpspec.diagnostics import Source
-from mlpspec.syntax.formatter import format_spec
-from mlpspec.syntax.language import lexemes
+from mlpspec.common.diagnostics import Source
+from mlpspec.language.syntax.formatter import format_spec
+from mlpspec.language.syntax.language import lexemes
 
 SHIPPED = sorted(SPECS.glob("*.mlp"))
 

@@ -2,7 +2,7 @@ import pytest
 from lark import Lark
 from support import compiled
 
-from mlpspec.catalogue import grammar_file
+from mlpspec.language.catalogue import grammar_file
 
 
 def test_the_grammar_has_no_conflicts():

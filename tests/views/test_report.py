@@ -14,7 +14,7 @@ from support import REAL_DATA, SPECS, mlp, needs_real_data
 
 import mlpspec
 from mlpspec.views.advice import advice
-from mlpspec.views.diagram import diagram
+from mlpspec.views.report.diagram import diagram
 
 SCRIPT = "<script>document.title='ran'</script><img src=x>"
 needs_chromium = pytest.mark.skipif(

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from ...diagnostics import Span
+from ...common.diagnostics import Span
+from ...common.wording import listing, plural, shorten
 from ...plan import Feature
 from ...plan.names import marker_meaning
-from ...wording import listing, plural, shorten
-from ..columns import spell_column
-from ..features import BLOCK_SIZE
-from ..program import Input
+from ..model.columns import spell_column
+from ..model.features import BLOCK_SIZE
+from ..resolve.program import Input
 from .subject import Subject
 
 _MOST_CODES = 100

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from ...diagnostics import Fix, Label
-from ..heads import SHARES
-from ..program import Node, Tensor, Use, activation_of
+from ...common.diagnostics import Fix, Label
+from ..model.heads import SHARES
+from ..resolve.program import Node, Tensor, Use, activation_of
 from .subject import Subject
 
 _KEEPS_A_LINE_STRAIGHT = ("linear", "batch_norm", "dropout", "gaussian_noise", "gaussian_dropout", "alpha_dropout")

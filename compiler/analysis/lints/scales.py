@@ -3,12 +3,12 @@
 import math
 from dataclasses import dataclass
 
+from ...common.wording import shorten
 from ...plan import Construct, Feature
 from ...plan.facts import ColumnFacts
-from ...wording import shorten
-from ..features import BLOCK_SIZE
-from ..program import Input
-from ..tasks import Goal
+from ..model.features import BLOCK_SIZE
+from ..model.tasks import Goal
+from ..resolve.program import Input
 from .subject import Subject
 
 _LARGE = 20

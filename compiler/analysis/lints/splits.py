@@ -2,10 +2,10 @@
 
 import math
 
-from ...diagnostics import Span
+from ...common.diagnostics import Span
+from ...common.wording import shorten
 from ...plan import Split
-from ...wording import shorten
-from ..columns import spell_column
+from ..model.columns import spell_column
 from .subject import Subject
 
 _MOST_COLUMNS_SEARCHED = 200

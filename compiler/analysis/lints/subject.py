@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from ...diagnostics import Findings
+from ...common.diagnostics import Findings
 from ...plan.facts import DataFacts, Evidence
-from ..draft import Draft
-from ..program import Node, Program, Tensor, Use
-from ..sizing import Sized
+from ..model.declared_widths import Sized
+from ..model.draft import Draft
+from ..resolve.program import Node, Program, Tensor, Use
 
 
 @dataclass

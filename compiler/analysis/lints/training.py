@@ -1,7 +1,7 @@
 """Lints on the `train` block."""
 
-from ...wording import plural
-from ..program import Use
+from ...common.wording import plural
+from ..resolve.program import Use
 from .subject import Subject
 
 # Optimizers that divide by the gradient's size move each weight by about the rate at every step.

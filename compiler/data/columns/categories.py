@@ -6,8 +6,8 @@ import polars as pl
 from msgspec import field
 from msgspec.structs import replace
 
+from ...common.wording import listing, plural, shorten
 from ...plan.names import MISSING_WORDS, label_key, marker_meaning
-from ...wording import listing, plural, shorten
 from .dates import DateReading
 from .numbers import NUMBER_LIKE, NumberReading
 from .raw import MISSING_MARKERS, ColumnReading, RawColumn, Read

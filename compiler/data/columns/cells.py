@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
-from ...diagnostics import failure
+from ...common.diagnostics import failure
+from ...common.wording import shorten
 from ...plan import ColumnType
-from ...wording import shorten
 from ..table import Indices, Table, selection
 from .categories import CategoryReading
 from .dates import DateReading, Order

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from ...wording import plural, shorten
+from ...common.wording import plural, shorten
 from .raw import ColumnReading, RawColumn, Read, folded, is_marker
 
 _NUMBER = r"[+-]?(?:(?:0|[1-9]\d*)(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?|nan|NaN"

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
-from ...wording import listing, shorten
+from ...common.wording import listing, shorten
 from .clocks import Form, form_of, seconds_of
 from .marks import Mark
 from .raw import ColumnReading, RawColumn, Read, folded, is_marker, mapped, recurring

@@ -4,9 +4,9 @@ import json
 import re
 from collections.abc import Sequence
 
-from ...diagnostics import MlpError
+from ...common.diagnostics import MlpError
+from ...common.wording import either, listing, plural, shorten
 from ...plan import ColumnType
-from ...wording import either, listing, plural, shorten
 from ..table import Table
 from .dates import DateReading
 from .deciding import AnyReading

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterable
 
+from ...common.wording import shorten
 from ...plan import ColumnType
-from ...wording import shorten
 from ..table import Table
 from .categories import CategoryReading
 from .cells import Cells, Convention, Readings

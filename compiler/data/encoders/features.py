@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 from msgspec import Struct
 
-from ...diagnostics import failure
+from ...common.diagnostics import failure
+from ...common.wording import shorten
 from ...plan import ColumnType, Feature
-from ...wording import shorten
 from ..columns.categories import CategoryReading
 from ..columns.cells import Rows
 from ..matrices import Array, Bytes, Dense, Matrix, OneHot, Sparse, sparse_side_by_side

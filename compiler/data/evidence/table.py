@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from ...diagnostics import MlpError
+from ...common.diagnostics import MlpError
 from ...plan import ColumnType
 from ..columns.cells import Cells, Rows
 from ..columns.profile import Profile

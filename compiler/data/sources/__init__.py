@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ...diagnostics import MlpError, failure
-from ...files import file_error
+from ...common.diagnostics import MlpError, failure
+from ...common.files import file_error
+from ...common.wording import listing, shorten
 from ...plan import Reading
-from ...wording import listing, shorten
 from ..table import SourceTables, Table, refuse_if_too_large, stack
 from .arrays import read_idx_folder, read_npz
 from .delimited import read_delimited

@@ -11,9 +11,9 @@ from zipfile import BadZipFile
 import numpy as np
 import polars as pl
 
-from ...diagnostics import failure
+from ...common.diagnostics import failure
+from ...common.wording import listing, plural, shorten
 from ...plan import Reading
-from ...wording import listing, plural, shorten
 from ..matrices import Array
 from ..table import SourceTables, Table, refuse_if_too_large
 

@@ -12,9 +12,9 @@ from typing import TextIO
 
 import polars as pl
 
-from ...diagnostics import MlpError, failure
+from ...common.diagnostics import MlpError, failure
+from ...common.wording import plural
 from ...plan import Reading
-from ...wording import plural
 from ..table import Table
 from .layout import NOTHING_EXPECTED, SAMPLE_RECORDS, Expected, Layout, find_layout
 from .quotes import Quoting

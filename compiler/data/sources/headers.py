@@ -8,7 +8,7 @@ from typing import Literal
 
 from ..columns.raw import MISSING_MARKERS
 
-Record = Sequence[str]
+Fields = Sequence[str]
 Verdict = Literal["names", "probably names", "unclear", "data"]
 _Sign = Literal["name", "new word", "recurs", "phrase", "quantity", "odd quantity", "none"]
 
@@ -28,7 +28,7 @@ def is_quantity(cell: str) -> bool:
     return len(cell) < 60 and bool(_QUANTITY.fullmatch(cell))
 
 
-def filled_cells(records: Sequence[Record], position: int) -> list[str]:
+def filled_cells(records: Sequence[Fields], position: int) -> list[str]:
     return [record[position] for record in records if position < len(record) and not is_missing(record[position])]
 
 
@@ -40,12 +40,12 @@ def has_few_values(cells: Sequence[str]) -> bool:
     return len(cells) >= _ENOUGH_ROWS and 3 * len(set(cells)) <= len(cells)
 
 
-def stands_above_quantities(row: Record, below: Sequence[Record]) -> bool:
+def stands_above_quantities(row: Fields, below: Sequence[Fields]) -> bool:
     """Whether a word of the row heads a column of quantities, as only a name does."""
     return any(_sign(row[at], filled_cells(below, at)) == "name" for at in _compared(row))
 
 
-def judge_first_row(row: Record, below: Sequence[Record]) -> Verdict:
+def judge_first_row(row: Fields, below: Sequence[Fields]) -> Verdict:
     below = [record for record in below if list(record) != list(row)] or below
     columns = {at: filled_cells(below, at) for at in _compared(row)}
     signs = Counter(_sign(row[at], cells) for at, cells in columns.items())
@@ -66,7 +66,7 @@ def judge_first_row(row: Record, below: Sequence[Record]) -> Verdict:
     return "data" if signs["quantity"] or like_data + signs["phrase"] > 1 else "unclear"
 
 
-def _compared(row: Record) -> list[int]:
+def _compared(row: Fields) -> list[int]:
     """Of a wide row, both ends, where a label or an id would stand."""
     filled, half = [at for at, cell in enumerate(row) if cell], _COLUMNS_COMPARED // 2
     return filled if len(filled) <= _COLUMNS_COMPARED else filled[:half] + filled[-half:]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ...diagnostics import failure
+from ...common.diagnostics import failure
 from ...plan import Reading
 from ...plan.named_sets import IN_MEMORY
 from ..table import Table

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 import polars as pl
 from msgspec import structs
 
-from ...diagnostics import failure
+from ...common.diagnostics import failure
+from ...common.wording import listing, plural, shorten
 from ...plan import Reading
 from ...plan.names import column_key
-from ...wording import listing, plural, shorten
 from ..table import Table
-from .headers import NUMBER, Record, filled_cells, is_missing, is_quantity, judge_first_row
+from .headers import NUMBER, Fields, filled_cells, is_missing, is_quantity, judge_first_row
 
 SAMPLE_RECORDS = 300
 _MOST_TITLE_ROWS = 30
@@ -29,7 +29,7 @@ class Expected:
     may_lack: Sequence[str] = ()
     """Those of the reading's `names` that the file may be without, as new rows are without their targets."""
 
-    def is_header(self, record: Record) -> bool:
+    def is_header(self, record: Fields) -> bool:
         keys = set(map(column_key, record)) if self.wanted else set()
         return 2 * sum(column_key(name) in keys for name in self.wanted) > len(self.wanted)
 
@@ -59,7 +59,7 @@ class Layout:
         return table
 
 
-def find_layout(records: Sequence[Record], reading: Reading, file: object, expected: Expected) -> Layout:
+def find_layout(records: Sequence[Fields], reading: Reading, file: object, expected: Expected) -> Layout:
     records = [[cell.strip() for cell in record] for record in records]
     first = next((index for index, record in enumerate(records) if any(record)), None)
     if first is None:
@@ -77,7 +77,7 @@ def find_layout(records: Sequence[Record], reading: Reading, file: object, expec
 
 
 def _without_header(
-    records: Sequence[Record], first: int, reading: Reading, file: object, expected: Expected
+    records: Sequence[Fields], first: int, reading: Reading, file: object, expected: Expected
 ) -> Layout:
     if _holds_the_given_names(records[first], reading):
         return _by_header(records, first, file, [f"row {first + 1} holds the columns' names, so it is the header"])
@@ -85,7 +85,7 @@ def _without_header(
     return _by_position(records, start, start, reading, file, expected, _title_notes(records, start))
 
 
-def _by_its_look(records: Sequence[Record], reading: Reading, file: object, expected: Expected) -> Layout:
+def _by_its_look(records: Sequence[Fields], reading: Reading, file: object, expected: Expected) -> Layout:
     header = _find_header(records)
     row = header + 1
     verdict = "names" if expected.is_header(records[header]) else judge_first_row(records[header], records[row:])
@@ -105,7 +105,7 @@ def _by_its_look(records: Sequence[Record], reading: Reading, file: object, expe
     return _by_header(records, header, file, [*_title_notes(records, header), *doubts])
 
 
-def _holds_the_given_names(record: Record, reading: Reading) -> bool:
+def _holds_the_given_names(record: Fields, reading: Reading) -> bool:
     keys = [column_key(cell) for cell in record if cell]
     given = set(map(column_key, reading.names or map(_numbered, range(len(record) + 1))))
     return len(set(keys)) == len(keys) and 2 * len(given.intersection(keys)) > len(keys)
@@ -115,7 +115,7 @@ def _numbered(position: int) -> str:
     return f"column_{position + 1}"
 
 
-def _below_titles(records: Sequence[Record], padded: bool = False) -> int:
+def _below_titles(records: Sequence[Fields], padded: bool = False) -> int:
     """Above rows with no header, a title is a remark that starts with #, or one phrase above several columns.
 
     A `padded` title has empty fields beside it, so it could also be a row with gaps.
@@ -123,14 +123,14 @@ def _below_titles(records: Sequence[Record], padded: bool = False) -> int:
     filled = [(index, record) for index, record in enumerate(records) if any(record)]
     usual = Counter(len(record) for _, record in filled).most_common(1)[0][0]
 
-    def is_title(record: Record) -> bool:
+    def is_title(record: Fields) -> bool:
         lone = len(record) == 1 or (padded and usual > 2 and not any(record[1:]))
         return record[0] == "#" or record[0].startswith("# ") or (usual > 1 and lone and not is_quantity(record[0]))
 
     return next((index for index, record in filled if not is_title(record)), filled[0][0])
 
 
-def _title_notes(records: Sequence[Record], start: int) -> list[str]:
+def _title_notes(records: Sequence[Fields], start: int) -> list[str]:
     titles = [record for record in records[:start] if any(record)]
     if not titles:
         return []
@@ -138,7 +138,7 @@ def _title_notes(records: Sequence[Record], start: int) -> list[str]:
     return [f"{plural(len(titles), 'row')} above the table left out, as a title (`{words}`); `header_row` overrules it"]
 
 
-def _by_header(records: Sequence[Record], header: int, file: object, notes: list[str]) -> Layout:
+def _by_header(records: Sequence[Fields], header: int, file: object, notes: list[str]) -> Layout:
     cells, body = records[header], records[header + 1 :]
     names = {
         position: name or _numbered(position)
@@ -162,7 +162,7 @@ def are_row_names(cells: Sequence[str]) -> bool:
 
 
 def _by_position(
-    records: Sequence[Record],
+    records: Sequence[Fields],
     start: int,
     model_row: int,
     reading: Reading,
@@ -195,19 +195,19 @@ def _by_position(
     return Layout(start, dict(enumerate(names)), fields, start == model_row, list(notes))
 
 
-def _find_header(records: Sequence[Record]) -> int:
+def _find_header(records: Sequence[Fields]) -> int:
     """The first row that names every column. Titles, export details and group names above it name fewer."""
     filled = [(index, record) for index, record in enumerate(records) if any(record)]
     usual = Counter(map(len, (record for _, record in filled[len(filled) // 2 :]))).most_common(1)[0][0]
     body = [record for _, record in filled[len(filled) // 2 :] if len(record) == usual]
     used = sorted({position for record in body for position, cell in enumerate(record) if cell})
 
-    def names_all(record: Record) -> bool:
+    def names_all(record: Fields) -> bool:
         """The first column may be an index with no name."""
         needed = used[1:] if len(used) > 2 or (len(used) == 2 and not record[0]) else used
         return all(position < len(record) and record[position] for position in needed)
 
-    def is_words(record: Record) -> bool:
+    def is_words(record: Fields) -> bool:
         cells = [cell for cell in record if cell]
         plain = not any(NUMBER.fullmatch(cell) or is_missing(cell) for cell in cells)
         return plain and len(set(cells)) == len(cells)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from ...diagnostics import failure
+from ...common.diagnostics import failure
 from ...plan import Reading
 from ...plan.names import ColumnFinder
 from ..table import Table

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import polars as pl
 
-from .headers import Record, filled_cells, has_few_values, is_missing, is_quantity
+from .headers import Fields, filled_cells, has_few_values, is_missing, is_quantity
 
 
 class Quoting:
@@ -33,7 +33,7 @@ class Quoting:
         suspects = frame.filter(pl.any_horizontal((line_ends > 0) & (separators == line_ends * (self._fields - 1))))
         return any(self.fuses([cell or "" for cell in record]) for record in suspects.iter_rows())
 
-    def fuses(self, record: Record) -> bool:
+    def fuses(self, record: Fields) -> bool:
         """Each line of the record has the header's number of fields, and chance does not explain it."""
         rows = [line.split(self._separator) for line in self._separator.join(record).split("\n") if line]
         if self._fields < 2 or len(rows) < 2 or any(len(row) != self._fields for row in rows):

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...diagnostics import failure
+from ...common.diagnostics import failure
 from ...plan import Reading
 from ..table import Table
 from .text_files import open_text

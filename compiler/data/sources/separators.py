@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from ...plan import Reading
-from .headers import NUMBER, Record, filled_cells, judge_first_row, stands_above_quantities
+from .headers import NUMBER, Fields, filled_cells, judge_first_row, stands_above_quantities
 from .layout import Expected, are_row_names
 
 SPACES = " "
@@ -106,7 +106,7 @@ def with_remarks_as_titles(records: list[list[str]]) -> list[list[str]]:
     return titles + records[len(remarks) :]
 
 
-def lacks_a_name_for_row_names(records: Sequence[Record], quoted: bool) -> bool:
+def lacks_a_name_for_row_names(records: Sequence[Fields], quoted: bool) -> bool:
     """R writes a name before each row, and none above them, so its header is one field short."""
     header, *body = [record for record in records if any(record)] or [[]]
     if not body or any(len(record) != len(header) + 1 for record in body) or not any(it[-1].strip() for it in body):

@@ -11,8 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, TextIO
 
-from ...diagnostics import failure
-from ...wording import byte_size, listing, plural, shorten
+from ...common.diagnostics import failure
+from ...common.wording import byte_size, listing, plural, shorten
 
 ShareRead = Callable[[], float]
 

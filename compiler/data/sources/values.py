@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ...diagnostics import failure
+from ...common.diagnostics import failure
+from ...common.wording import shorten
 from ...plan import Reading
-from ...wording import shorten
 from ..table import EXACT_WHOLE_NUMBERS, Table
 
 _PLAIN = {type(None), str, int, float, bool, list}

@@ -12,9 +12,9 @@ import fastexcel
 import numpy as np
 import polars as pl
 
-from ...diagnostics import failure
+from ...common.diagnostics import failure
+from ...common.wording import listing, plural, shorten
 from ...plan import Reading
-from ...wording import listing, plural, shorten
 from ..table import Table
 from .layout import SAMPLE_RECORDS, Expected, Layout, find_layout
 from .sheet_xml import Place, SheetXml, cell_name

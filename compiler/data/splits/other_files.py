@@ -1,8 +1,8 @@
 """Validation and test rows that come from a file of their own, or from the source's own part."""
 
-from ...diagnostics import failure
+from ...common.diagnostics import failure
+from ...common.wording import shorten
 from ...plan.facts import Request
-from ...wording import shorten
 from ..columns.cells import Rows
 from ..columns.replay import Replay
 from ..source import DataSource

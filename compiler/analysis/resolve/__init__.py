@@ -1,0 +1,1 @@
+"""Tree to program: names, constructs and the graph of layers."""

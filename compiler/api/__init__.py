@@ -1,0 +1,1 @@
+"""The Python API. The commands call it, and nothing beneath it."""

@@ -1,0 +1,1 @@
+"""What trains a plan, and what writes its model."""

@@ -1,0 +1,174 @@
+"""The fused loop: many training steps in one call to TensorFlow."""
+
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from ...common.machine import return_free_memory
+from ...data.matrices import Array, Examples
+from ...data.targets import TargetScale
+from ...plan import Plan
+from ...plan.keras_calls import KerasCall, optimizer_call
+from ...plan.passes import Passes, choose_passes
+from ...runs.scoring.readout import read_out
+from .bundles import densified
+from .feeds import Block, Call, Packer
+from .isolation import own_settings
+from .network import Network, Tensor, make
+from .startup import start_xla
+from .trainee import Trainee
+
+
+@dataclass(frozen=True)
+class Outcome:
+    loss_sums: Array
+    """The total loss, then each output's if there are several, summed over the rows."""
+    predictions: list[Array]
+    """In the user's units."""
+
+
+class Engine:
+    """Packing rows touches no variable, so it can run in another thread while the engine trains."""
+
+    @own_settings()
+    def __init__(self, plan: Plan, scales: Mapping[str, TargetScale], passes: Passes | None = None) -> None:
+        self.plan = plan
+        self.passes = passes or choose_passes(plan)
+        self.batch_size = min(plan.train.batch_size, plan.data.rows["train"])
+        if self.passes.xla or self.passes.xla_parts:
+            start_xla()
+        self.network = Network(plan, scales)
+        self._scales = scales
+        self._trainee = Trainee(self.network, self.passes)
+        self._variables = self.network.model.variables + self._trainee.optimizer.variables
+        self._programs: dict[object, Callable[..., Any]] = {}
+
+    def pack_for_training(self, examples: Examples, rows: Array) -> list[Call]:
+        """A step for each batch of those rows, in order. There may be `slice_steps` batches at most."""
+        packer, steps = Packer(self.plan, self._scales), self.passes.slice_steps
+        whole = len(rows) - len(rows) % self.batch_size
+        if self.passes.pad_last_batch or whole == len(rows):
+            return [packer.pack(examples, rows, steps, self.batch_size, training=True)]
+        calls = [packer.pack(examples, rows[:whole], steps, self.batch_size, training=True)] if whole else []
+        return [*calls, packer.pack(examples, rows[whole:], 1, len(rows) - whole, training=True)]
+
+    def pack_for_scoring(self, examples: Examples, rows: Array) -> Call:
+        """With no class weights. There may be `evaluation_rows` rows at most."""
+        # A sparse product is compiled for each number of rows.
+        padded = self.passes.pad_last_batch and any(declared.sparse for declared in self.plan.model.inputs)
+        batch = self.passes.evaluation_rows if padded else len(rows)
+        return Packer(self.plan, self._scales).pack(examples, rows, 1, batch, training=False)
+
+    def train(self, call: Call) -> Outcome:
+        losses, predictions = self._run(self._loop, call, training=True)
+        return Outcome(call.rows @ np.asarray(losses, np.float64)[: len(call.rows)], self._read(predictions, call))
+
+    def evaluate(self, call: Call) -> Outcome:
+        """With dropout off."""
+        losses, predictions = self._run(self._score, call, training=False)
+        return Outcome(call.rows[0] * np.asarray(losses, np.float64), self._read(predictions, call))
+
+    def _loop(self, block: Block) -> tuple[Tensor, list[Tensor]]:
+        capacity, batch = block.weights[0].shape
+        outputs = self.plan.model.outputs
+        shapes = [(1 + len(outputs) if len(outputs) > 1 else 1,), *((batch, it.width) for it in outputs)]
+
+        def train_step(step: Tensor, records: list[Any]) -> tuple[Tensor, list[Any]]:
+            losses, predictions = self._trainee.train_step(self._batch(block, step))
+            return step + 1, [it.write(step, new) for it, new in zip(records, [losses, *predictions], strict=True)]
+
+        empty = [tf.TensorArray(tf.float32, capacity, element_shape=shape) for shape in shapes]
+        _, records = tf.while_loop(lambda step, _: step < block.steps, train_step, (0, empty), parallel_iterations=1)
+        losses, *predictions = (record.stack() for record in records)
+        return losses, predictions
+
+    def _score(self, block: Block) -> tuple[Tensor, list[Tensor]]:
+        return self._trainee.score_step(*self._batch(block, 0))
+
+    def _batch(self, block: Block, step: Any) -> tuple[list[Tensor], list[Tensor], list[Tensor]]:
+        model, height = self.plan.model, block.weights[0].shape[1] or tf.shape(block.weights[0])[1]
+        feeds = zip(model.inputs, block.inputs, strict=True)
+        inputs = {declared.name: feed.batch(step, height, declared.width) for declared, feed in feeds}
+        targets = []
+        for output, values in zip(model.outputs, block.targets, strict=True):
+            target = densified(inputs[output.reconstructs]) if output.reconstructs else tf.gather(values, step)
+            targets.append(tf.ensure_shape(target, [None, output.width]) if target.shape.rank == 2 else target)
+        weights = [tf.gather(values, step) for values in block.weights]
+        return list(inputs.values()), self._trainee.for_each_member(targets), self._trainee.for_each_member(weights)
+
+    def _run(self, function: Callable[[Block], Any], call: Call, training: bool) -> Any:
+        """A training program is made for exactly one shape of batches. A scoring one takes any number of rows."""
+        key = (*((it.dtype, training and tuple(it.shape)) for it in call.tensors), *map(type, call.block.inputs))
+        if key in self._programs:
+            return self._programs[key](*call.tensors)
+
+        def on_flat(*tensors: Tensor) -> Any:
+            return function(tf.nest.pack_sequence_as(layout, tensors))
+
+        layout = call.block.signature(exact=training)
+        traced = tf.function(on_flat, jit_compile=training and self.passes.xla, autograph=False)
+        with own_settings():
+            self._programs[key] = traced.get_concrete_function(*tf.nest.flatten(layout))
+        # The first call compiles. It gets a thread, so that this one can still hear Ctrl-C.
+        compiler = ThreadPoolExecutor(1)
+        try:
+            return compiler.submit(self._programs[key], *call.tensors).result()
+        finally:
+            compiler.shutdown(wait=False)
+            return_free_memory()
+
+    def _read(self, predictions: list[Tensor], call: Call) -> list[Array]:
+        finished = []
+        for output, tensor in zip(self.plan.model.outputs, predictions, strict=True):
+            values, scale = (
+                np.asarray(tensor).reshape(-1, output.width)[: call.rows.sum()],
+                self._scales.get(output.name),
+            )
+            with np.errstate(all="ignore"):
+                finished.append(scale.unscaled(values) if scale else read_out(output, values))
+        return finished
+
+    def weights(self) -> list[Array]:
+        return [variable.numpy() for variable in self.network.model.weights]
+
+    def set_weights(self, weights: list[Array]) -> None:
+        self.network.model.set_weights(weights)
+
+    def variables(self) -> list[Array]:
+        """Unlike a .keras file, these include dropout's random state."""
+        return [variable.numpy() for variable in self._variables]
+
+    def set_variables(self, values: list[Array]) -> None:
+        for variable, value in zip(self._variables, values, strict=True):
+            variable.assign(value)
+
+    @own_settings()
+    def learning_rates(self, steps: Array) -> list[float]:
+        rate = optimizer_call(self.plan).arguments.get("learning_rate")
+        if not isinstance(rate, KerasCall):
+            return [float(self._trainee.optimizer.learning_rate)] * len(steps)
+        return list(map(float, map(make(rate), steps)))
+
+    @contextmanager
+    def averaged(self) -> Iterator[None]:
+        """Within this, the model has the weights' moving average. Training then goes on from where it was."""
+        weights = self.weights()
+        self.finish()
+        try:
+            yield
+        finally:
+            self.set_weights(weights)
+
+    def finish(self) -> None:
+        """Applies the weights' moving average if the optimizer keeps one, as `model.fit` does at its end."""
+        self._trainee.optimizer.finalize_variable_values(self._trainee.trainable_weights)
+
+    @own_settings()
+    def save(self, path: Path) -> None:
+        self.network.compile(self._trainee.optimizer).save(path)

@@ -1,0 +1,1 @@
+"""What every stage uses: diagnostics, files, limits, the machine, progress, signals and wording."""

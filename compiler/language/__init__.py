@@ -1,0 +1,1 @@
+"""The syntax, the formatter and the catalogue. It reads no user's file."""

@@ -1,0 +1,1 @@
+"""Thin shells over the API: the command and the editor server."""

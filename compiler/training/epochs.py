@@ -1,0 +1,170 @@
+"""Epochs, validation and early stopping, around the engine's fused loop."""
+
+import math
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, closing, nullcontext
+from functools import cached_property
+from itertools import starmap
+from typing import NamedTuple
+
+import numpy as np
+
+from ..backends.keras.engine import Engine, Outcome
+from ..backends.keras.feeds import Call
+from ..common.diagnostics import MlpError, failure
+from ..common.progress import Progress
+from ..data.matrices import Array
+from ..runs.scoring.scores import Scores
+from .checkpoint import TrainingState
+from .prefetch import prefetched
+from .slicing import Part, epoch_random, slices_of
+
+_KEPT_VALIDATION_BYTES = 64 << 20
+
+
+class _Batch(NamedTuple):
+    """Rows that are ready for scoring."""
+
+    row_numbers: Array | None
+    call: Call
+
+
+def _packed_for_scoring(engine: Engine, part: Part) -> Iterator[_Batch]:
+    for examples, rows in slices_of(part, engine.passes.evaluation_rows):
+        numbers = None if examples.row_numbers is None else examples.row_numbers[rows]
+        yield _Batch(numbers, engine.pack_for_scoring(examples, rows))
+
+
+def _scored(
+    engine: Engine, batches: Iterable[_Batch], scores: Scores
+) -> Iterator[tuple[Array | None, list[Array], list[Array]]]:
+    for numbers, call in batches:
+        outcome = engine.evaluate(call)
+        _tally(scores, call, outcome)
+        yield numbers, call.truths, outcome.predictions
+
+
+def _tally(scores: Scores, call: Call, outcome: Outcome) -> None:
+    scores.add_losses(outcome.loss_sums, len(call.truths[0]))
+    scores.add(call.truths, outcome.predictions)
+
+
+def scored_batches(
+    engine: Engine, examples: Part, scores: Scores
+) -> Iterator[tuple[Array | None, list[Array], list[Array]]]:
+    """Evaluates the rows into `scores`, and yields each batch's row numbers, truths and predictions."""
+    return _scored(engine, prefetched(_packed_for_scoring(engine, examples)), scores)
+
+
+class Training:
+    def __init__(self, engine: Engine, train: Part, validation: Part | None, progress: Progress) -> None:
+        self.state = TrainingState()
+        self._engine = engine
+        self._plan = engine.plan
+        self._train = train
+        self._validation = validation
+        self._progress = progress
+
+    def run(self) -> None:
+        for _ in self.slices():
+            pass
+        self.finish()
+
+    def slices(self) -> Iterator[None]:
+        """Trains, and yields wherever the state can be saved."""
+        with closing(prefetched(self._packed(len(self.state.history) + 1, self.state.rows_done))) as batches:
+            while len(self.state.history) < self._plan.train.epochs and not self.out_of_patience():
+                yield from self._epoch(len(self.state.history) + 1, batches)
+                ended = time.perf_counter()
+                yield
+                self.state.history[-1]["seconds"] += time.perf_counter() - ended
+
+    def _packed(self, first_epoch: int, rows_done: int) -> Iterator[list[Call]]:
+        size = self._engine.passes.slice_steps * self._engine.batch_size
+        for epoch in range(first_epoch, self._plan.train.epochs + 1):
+            slices = slices_of(self._train, size, epoch_random(self._plan, epoch), rows_done * (epoch == first_epoch))
+            yield from starmap(self._engine.pack_for_training, slices)
+
+    @cached_property
+    def _kept_validation(self) -> list[_Batch]:
+        """Validation rows are packed once, unless that would hold much memory."""
+        assert self._validation is not None
+        kept, size = [], 0
+        for batch in _packed_for_scoring(self._engine, self._validation):
+            kept.append(batch)
+            size += sum(it.shape.num_elements() * it.dtype.size for it in batch.call.tensors)
+            if size > _KEPT_VALIDATION_BYTES:
+                return []
+        return kept
+
+    def _validate(self, validation: Part) -> dict[str, float]:
+        scores = Scores(self._plan.model.outputs)
+        batches = self._kept_validation or prefetched(_packed_for_scoring(self._engine, validation))
+        for _ in _scored(self._engine, batches, scores):
+            pass
+        return {f"val_{name}": value for name, value in scores.results().items()}
+
+    def finish(self) -> None:
+        self._engine.finish()
+        if self.state.best_weights:
+            self._engine.set_weights(self.state.best_weights)
+
+    def _epoch(self, epoch: int, batches: Iterator[list[Call]]) -> Iterator[None]:
+        state, rows, epochs = self.state, len(self._train), self._plan.train.epochs
+        began = time.perf_counter() - state.seconds
+        scores = Scores(self._plan.model.outputs)
+        scores.tallies = state.tallies
+        while state.rows_done < rows:
+            for call in next(batches):
+                outcome = self._engine.train(call)
+                state.rows_done += len(call.truths[0])
+                if not np.isfinite(outcome.loss_sums).all():
+                    raise self.diverged()
+                _tally(scores, call, outcome)
+            state.seconds = time.perf_counter() - began
+            self._progress.advance(f"epoch {epoch}/{epochs}", epoch - 1 + state.rows_done / rows, epochs)
+            if state.rows_done < rows:
+                yield
+        record = scores.results()
+        with self.judged_weights():
+            if self._validation is not None:
+                record |= self._validate(self._validation)
+                if not math.isfinite(record["val_loss"]):
+                    raise self.diverged()
+            self._keep_if_best(epoch, record)
+        state.history.append({"epoch": epoch, "seconds": time.perf_counter() - began, **record})
+        state.rows_done, state.tallies, state.seconds = 0, {}, 0
+        self._progress.epoch(state.history[-1], epochs)
+
+    def judged_weights(self) -> AbstractContextManager[None]:
+        """Early stopping must score the weights that it would keep, and with `use_ema` those are the average."""
+        train = self._plan.train
+        return self._engine.averaged() if train.patience is not None and train.optimizer["use_ema"] else nullcontext()
+
+    def _keep_if_best(self, epoch: int, record: dict[str, float]) -> None:
+        train, state = self._plan.train, self.state
+        if train.patience is None:
+            return
+        monitor, sign = train.monitor, 1 if train.monitor_best == "max" else -1
+        if math.isnan(record[monitor]):
+            # Rows that are all of one class leave a score such as the AUC undefined in every epoch.
+            monitor, sign = "val_loss" if monitor.startswith("val_") else "loss", -1
+        if state.best_epoch is None or sign * record[monitor] > sign * state.history[state.best_epoch - 1][monitor]:
+            state.best_epoch, state.best_weights = epoch, self._engine.weights()
+
+    def out_of_patience(self) -> bool:
+        patience, best = self._plan.train.patience, self.state.best_epoch
+        return patience is not None and best is not None and len(self.state.history) - best >= max(1, patience)
+
+    def diverged(self) -> MlpError:
+        spec, epoch = self._plan.spec, len(self.state.history) + bool(self.state.rows_done)
+        step = -(-self.state.rows_done // self._engine.batch_size) or self._plan.steps_per_epoch
+        return failure(
+            "diverged",
+            spec.file,
+            f"the loss stopped being a number in epoch {epoch}, by step {step:,} of {self._plan.steps_per_epoch:,}",
+            "the usual cause is a learning rate that is too high: try a tenth of it, or set clipnorm = 1",
+            "unscaled inputs or targets do it too",
+            line=spec.lines.get("train.optimizer", 0),
+        )

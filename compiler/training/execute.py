@@ -1,0 +1,134 @@
+"""Trains in a run folder, and writes the results among its pending files."""
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from ..backends.keras.engine import Engine
+from ..backends.keras.onnx_export import export_onnx
+from ..common.diagnostics import failure
+from ..common.files import make_folder, replacing
+from ..common.machine import return_free_memory
+from ..common.progress import Progress
+from ..common.signals import StopRequest
+from ..plan.facts import PARTS
+from ..runs import folder as files
+from ..runs.folder import RunFolder
+from ..runs.predictions import scored_frame
+from ..runs.review import Reviewer
+from ..runs.scoring.scores import Scores
+from ..runs.writers import write_table
+from .checkpoint import read_checkpoint, write_checkpoint
+from .epochs import Training, scored_batches
+from .slicing import Part
+from .training_data import TrainingData
+
+CHECKPOINT_SECONDS = 3.0
+_CHECKPOINT_SHARE = 0.02
+_SPENT_RATE = 1e-4
+
+
+class Execution:
+    def __init__(
+        self, training_data: TrainingData, parts: dict[str, Part], folder: RunFolder, progress: Progress
+    ) -> None:
+        self._material, self._plan, self._folder, self._progress = training_data, training_data.plan, folder, progress
+        self._parts = parts
+        self._origin = folder.manifest().origin
+        progress.stage("compiling the training loop")
+        return_free_memory()
+        self._engine = Engine(self._plan, training_data.fitted.targets)
+        self._training = Training(self._engine, parts["train"], parts.get("validation"), progress)
+        self._training.state.origin = self._origin
+
+    def restore(self, checkpoint: Path) -> None:
+        shapes = [it.shape for it in self._engine.variables()]
+        self._training.state, variables = read_checkpoint(checkpoint, shapes, self._origin)
+        self._engine.set_variables(variables)
+
+    @property
+    def is_past_the_end(self) -> bool:
+        state = self._training.state
+        return self._plan.train.epochs < len(state.history) + bool(state.rows_done)
+
+    def refuse_idle_epochs(self, epochs_before: int) -> None:
+        """Added epochs must be able to change the model."""
+        epochs, steps, done = self._plan.train.epochs, self._plan.steps_per_epoch, len(self._training.state.history)
+        if self.is_past_the_end:
+            hint = f"--epochs {done + bool(self._training.state.rows_done)} ends it where it is"
+            raise failure("cannot-resume", self._folder.path, f"this run is already past epoch {epochs}", hint)
+        if epochs <= epochs_before:
+            return
+        if self._training.out_of_patience():
+            message = f"this run stopped early, after epoch {done}, so more epochs would not be used"
+            raise failure(
+                "cannot-resume", self._folder.path, message, "raise that limit too, with --set train.patience=…"
+            )
+        planned, added = (
+            max(self._engine.learning_rates(np.linspace(first * steps, last * steps, 20).astype(int)))
+            for first, last in ((0, epochs_before), (epochs_before, epochs))
+        )
+        if added <= _SPENT_RATE * planned:
+            message = f"the learning rate's schedule has decayed to nothing by epoch {epochs_before}"
+            raise failure("cannot-resume", self._folder.path, message, "start a new run with more epochs")
+
+    def train(self, checkpoint: Path, stop: StopRequest) -> None:
+        due = time.monotonic() + CHECKPOINT_SECONDS
+        for _ in self._training.slices():
+            stop.patient = True
+            if stop.number or time.monotonic() >= due:
+                began = time.monotonic()
+                self._save(checkpoint)
+                stop.stop_if_asked()
+                due = began + max(CHECKPOINT_SECONDS, (time.monotonic() - began) / _CHECKPOINT_SHARE)
+        self._save(checkpoint)
+        stop.patient = False
+        stop.stop_if_asked()
+
+    def _save(self, checkpoint: Path) -> None:
+        """The last step can spoil the weights before any loss shows it, and a good checkpoint must stay."""
+        variables = self._engine.variables()
+        if not all(np.isfinite(array).all() for array in variables):
+            raise self._training.diverged()
+        write_checkpoint(checkpoint, self._training.state, variables)
+
+    def finish(self) -> int | None:
+        """Writes the model and its scores. It gives the epoch whose weights were kept, under early stopping."""
+        self._progress.stage("scoring and saving")
+        self._training.finish()
+        make_folder(self._folder.pending)
+        with replacing(self._folder.pending / files.KERAS_MODEL) as partial:
+            self._engine.save(partial)
+        return_free_memory()
+        with replacing(self._folder.pending / files.ONNX_MODEL) as partial:
+            export_onnx(self._engine.network.model, self._plan, partial)
+        parts = self._parts
+        last = list(parts)[-1]
+        reviewer = Reviewer(self._plan.model, self._material.means, last, self._material.parts[last], len(parts[last]))
+        metrics = {
+            part: self._score(part, reviewer if part == last else None) if part in parts else {} for part in PARTS
+        }
+        self._folder.write_pending(files.REVIEW, reviewer.result())
+        self._folder.write_pending(files.HISTORY, self._training.state.history)
+        self._folder.write_pending(files.METRICS, metrics)
+        return self._training.state.best_epoch
+
+    def _score(self, part: str, reviewer: Reviewer | None) -> dict[str, float]:
+        outputs = self._plan.model.outputs
+        scores = Scores(outputs)
+
+        def frames() -> Iterator[pl.DataFrame]:
+            for numbers, truths, predictions in scored_batches(self._engine, self._parts[part], scores):
+                if reviewer:
+                    reviewer.add(truths, predictions)
+                if part != "train" and numbers is not None:
+                    yield scored_frame(outputs, numbers, truths, predictions)
+
+        if part == "train":
+            list(frames())
+        else:
+            write_table(frames(), self._folder.pending / files.predictions_file(part))
+        return scores.results()

@@ -1,0 +1,69 @@
+"""A spec to tasks: one for its validation rows, or one for each fold."""
+
+from collections import OrderedDict
+from dataclasses import dataclass, replace
+
+from ...common.diagnostics import failure
+from ...data.columns.cells import Rows
+from ...data.dataset import Dataset
+from ...data.opening import SourceCache
+from ...pipeline import Job, compile_job
+from ...plan import Plan
+from ..named_sets import load_named_set
+from .pools import Shipment
+from .worker import Assignment
+
+_MOST_SHIPMENTS = 12
+
+
+@dataclass(frozen=True)
+class Prepared:
+    task: Assignment
+    rows: Shipment
+    scored: Rows
+
+
+class Preparer:
+    """It keeps the data loaded, and encodes each fold once for all the trials that encode it alike."""
+
+    def __init__(self, folds: int | None) -> None:
+        self.sources = SourceCache(load_named_set)
+        self._folds = folds
+        self._shipments: OrderedDict[object, tuple[Dataset, Shipment]] = OrderedDict()
+
+    def prepare(self, job: Job) -> list[Prepared]:
+        jobs = [replace(job, fold=(index, self._folds)) for index in range(self._folds)] if self._folds else [job]
+        return [self._prepare(*compile_job(each, self.sources).ready_to_run()) for each in jobs]
+
+    def _prepare(self, plan: Plan, dataset: Dataset) -> Prepared:
+        if plan.data.streamed:
+            message = "this data is larger than memory, and each worker would need all of it"
+            raise failure(
+                "out-of-memory", plan.spec.file, message, "search on a sample, then run the winner on everything"
+            )
+        scored = "test" if self._folds else "validation"
+        if scored not in dataset.parts:
+            message = "a search needs validation rows to choose on"
+            raise failure(
+                "cannot-tune",
+                plan.spec.file,
+                message,
+                "set `validation` in data { }, or pass --folds 5",
+                line=plan.spec.lines.get("data.validation", 0),
+            )
+        key = (id(dataset), repr([(it.labels, it.reconstructs) for it in plan.model.outputs]))
+        if key not in self._shipments:
+            parts = {
+                part: dataset.fitted.encode(plan, dataset.parts[part])
+                for part in dict.fromkeys(("train", "validation", scored))
+                if part in dataset.parts
+            }
+            parts["scored"] = parts.pop("test") if self._folds else parts["validation"]
+            if plan.train.patience is None:
+                # Nothing is chosen by these rows while training, so they may trace the curve that pruning reads.
+                parts.setdefault("validation", parts["scored"])
+            self._shipments[key] = dataset, Shipment(parts)
+        self._shipments.move_to_end(key)
+        if len(self._shipments) > _MOST_SHIPMENTS:
+            self._shipments.popitem(last=False)
+        return Prepared(Assignment(plan, dataset.fitted.targets), self._shipments[key][1], dataset.parts[scored])

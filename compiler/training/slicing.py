@@ -1,0 +1,41 @@
+"""Cuts a part's rows into slices, whether they are in memory or on disk."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..data.matrices import Array, Examples
+from ..data.shards import Shards, joined
+from ..plan import Plan
+from .prefetch import prefetched
+
+Part = Examples | Shards
+
+
+def epoch_random(plan: Plan, epoch: int) -> np.random.Generator | None:
+    """It depends on the seed and the epoch alone, so a resumed run meets the same batches."""
+    return np.random.default_rng([plan.train.seed, 2, epoch]) if plan.train.shuffle else None
+
+
+def slices_of(
+    part: Part, size: int, random: np.random.Generator | None = None, skip: int = 0
+) -> Iterator[tuple[Examples, Array]]:
+    """Examples, and which of their rows make the slice. Every slice but the last has `size` rows."""
+    if isinstance(part, Examples):
+        order = random.permutation(len(part)) if random else np.arange(len(part))
+        yield from ((part, order[at : at + size]) for at in range(skip, len(part), size))
+        return
+    pieces: list[Examples] = []
+    for shard, rows in prefetched(part.chunks(random, skip)):
+        while len(rows):
+            wanted = size - sum(map(len, pieces))
+            taken, rows = rows[:wanted], rows[wanted:]
+            if len(taken) == size:
+                yield shard, taken
+                continue
+            pieces.append(shard[taken])
+            if len(taken) == wanted:
+                yield joined(pieces), np.arange(size)
+                pieces = []
+    if pieces:
+        yield joined(pieces), np.arange(sum(map(len, pieces)))

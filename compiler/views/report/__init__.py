@@ -1,0 +1,1 @@
+"""report.html, and the diagram of the network."""
