@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..backends import find_backend
 from ..common import limits
 from ..common.diagnostics import Diagnostic, MlpError, Source, failure
 from ..common.files import make_folder, read_bytes, replacing, write_text
@@ -116,6 +117,11 @@ class CompiledPlan:
         """The rows and columns that were left out, and what was guessed about the data."""
         return self.compilation.notes if self.compilation else []
 
+    @property
+    def passes(self) -> list[str]:
+        """How the back end would run the training, as the summary says it."""
+        return find_backend().describe(self.plan)
+
     def to_json(self) -> str:
         return json_text(self.plan)
 
@@ -123,7 +129,7 @@ class CompiledPlan:
         """The network, its data and its training, as text."""
         from ..views.terminal.summary import summarize
 
-        return Shown.of(summarize(self.plan, self.dataset))
+        return Shown.of(summarize(self.plan, self.dataset, self.passes))
 
     def keras_model(self) -> Any:
         """The untrained Keras model, compiled with the spec's loss and optimizer."""

@@ -87,6 +87,6 @@ def training_bytes(plan: Plan) -> int:
     """Weights, gradients, the optimizer's state, and one batch's activations with their gradients."""
     model, train = plan.model, plan.train
     state = model.parameters + model.trainable_parameters * (1 + optimizer_slots(train.optimizer))
-    rows = min(train.batch_size, plan.data.rows.get("train") or train.batch_size)
+    rows = plan.effective_batch_size
     read = sum(declared.width for declared in model.inputs if not declared.sparse)
     return FLOAT_BYTES * (state + rows * (read + 2 * train.members * sum(it.width for it in model.layers)))

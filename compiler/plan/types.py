@@ -196,5 +196,10 @@ class Plan(PlanPart, frozen=True):
     spec: SpecText
 
     @property
+    def effective_batch_size(self) -> int:
+        """A batch holds no more rows than there are to train on."""
+        return min(self.train.batch_size, self.data.rows.get("train") or self.train.batch_size)
+
+    @property
     def steps_per_epoch(self) -> int:
         return -(-self.data.rows.get("train", 0) // self.train.batch_size)

@@ -2,16 +2,15 @@
 
 import math
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from functools import cached_property
 from itertools import starmap
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..backends.keras.engine import Engine, Outcome
-from ..backends.keras.feeds import Call
+from ..backends.engine import Engine, Outcome, PackedRows
 from ..common.diagnostics import MlpError, failure
 from ..common.progress import Progress
 from ..data.matrices import Array
@@ -27,38 +26,38 @@ class _Batch(NamedTuple):
     """Rows that are ready for scoring."""
 
     row_numbers: Array | None
-    call: Call
+    packed: PackedRows
 
 
-def _packed_for_scoring(engine: Engine, part: Part) -> Iterator[_Batch]:
-    for examples, rows in slices_of(part, engine.passes.evaluation_rows):
+def _packed_for_scoring(engine: Engine[Any], part: Part) -> Iterator[_Batch]:
+    for examples, rows in slices_of(part, engine.scoring_rows):
         numbers = None if examples.row_numbers is None else examples.row_numbers[rows]
         yield _Batch(numbers, engine.pack_for_scoring(examples, rows))
 
 
 def _scored(
-    engine: Engine, batches: Iterable[_Batch], scores: Scores
+    engine: Engine[Any], batches: Iterable[_Batch], scores: Scores
 ) -> Iterator[tuple[Array | None, list[Array], list[Array]]]:
-    for numbers, call in batches:
-        outcome = engine.evaluate(call)
-        _tally(scores, call, outcome)
-        yield numbers, call.truths, outcome.predictions
+    for numbers, packed in batches:
+        outcome = engine.evaluate(packed)
+        _tally(scores, packed, outcome)
+        yield numbers, packed.truths, outcome.predictions
 
 
-def _tally(scores: Scores, call: Call, outcome: Outcome) -> None:
-    scores.add_losses(outcome.loss_sums, len(call.truths[0]))
-    scores.add(call.truths, outcome.predictions)
+def _tally(scores: Scores, packed: PackedRows, outcome: Outcome) -> None:
+    scores.add_losses(outcome.loss_sums, len(packed.truths[0]))
+    scores.add(packed.truths, outcome.predictions)
 
 
 def scored_batches(
-    engine: Engine, examples: Part, scores: Scores
+    engine: Engine[Any], examples: Part, scores: Scores
 ) -> Iterator[tuple[Array | None, list[Array], list[Array]]]:
     """Evaluates the rows into `scores`, and yields each batch's row numbers, truths and predictions."""
     return _scored(engine, prefetched(_packed_for_scoring(engine, examples)), scores)
 
 
 class Training:
-    def __init__(self, engine: Engine, train: Part, validation: Part | None, progress: Progress) -> None:
+    def __init__(self, engine: Engine[Any], train: Part, validation: Part | None, progress: Progress) -> None:
         self.state = TrainingState()
         self._engine = engine
         self._plan = engine.plan
@@ -80,10 +79,11 @@ class Training:
                 yield
                 self.state.history[-1]["seconds"] += time.perf_counter() - ended
 
-    def _packed(self, first_epoch: int, rows_done: int) -> Iterator[list[Call]]:
-        size = self._engine.passes.slice_steps * self._engine.batch_size
+    def _packed(self, first_epoch: int, rows_done: int) -> Iterator[Sequence[PackedRows]]:
+        size = self._engine.training_rows
         for epoch in range(first_epoch, self._plan.train.epochs + 1):
-            slices = slices_of(self._train, size, epoch_random(self._plan, epoch), rows_done * (epoch == first_epoch))
+            skip = rows_done if epoch == first_epoch else 0
+            slices = slices_of(self._train, size, epoch_random(self._plan, epoch), skip)
             yield from starmap(self._engine.pack_for_training, slices)
 
     @cached_property
@@ -93,7 +93,7 @@ class Training:
         kept, size = [], 0
         for batch in _packed_for_scoring(self._engine, self._validation):
             kept.append(batch)
-            size += sum(it.shape.num_elements() * it.dtype.size for it in batch.call.tensors)
+            size += batch.packed.nbytes
             if size > _KEPT_VALIDATION_BYTES:
                 return []
         return kept
@@ -107,21 +107,20 @@ class Training:
 
     def finish(self) -> None:
         self._engine.finish()
-        if self.state.best_weights:
-            self._engine.set_weights(self.state.best_weights)
+        self._engine.assign(self.state.best_weights)
 
-    def _epoch(self, epoch: int, batches: Iterator[list[Call]]) -> Iterator[None]:
+    def _epoch(self, epoch: int, batches: Iterator[Sequence[PackedRows]]) -> Iterator[None]:
         state, rows, epochs = self.state, len(self._train), self._plan.train.epochs
         began = time.perf_counter() - state.seconds
         scores = Scores(self._plan.model.outputs)
         scores.tallies = state.tallies
         while state.rows_done < rows:
-            for call in next(batches):
-                outcome = self._engine.train(call)
-                state.rows_done += len(call.truths[0])
+            for packed in next(batches):
+                outcome = self._engine.train(packed)
+                state.rows_done += len(packed.truths[0])
                 if not np.isfinite(outcome.loss_sums).all():
                     raise self.diverged()
-                _tally(scores, call, outcome)
+                _tally(scores, packed, outcome)
             state.seconds = time.perf_counter() - began
             self._progress.advance(f"epoch {epoch}/{epochs}", epoch - 1 + state.rows_done / rows, epochs)
             if state.rows_done < rows:
@@ -159,7 +158,7 @@ class Training:
 
     def diverged(self) -> MlpError:
         spec, epoch = self._plan.spec, len(self.state.history) + bool(self.state.rows_done)
-        step = -(-self.state.rows_done // self._engine.batch_size) or self._plan.steps_per_epoch
+        step = -(-self.state.rows_done // self._plan.effective_batch_size) or self._plan.steps_per_epoch
         return failure(
             "diverged",
             spec.file,

@@ -7,8 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from ..backends.keras.engine import Engine
-from ..backends.keras.onnx_export import export_onnx
+from ..backends import find_backend
 from ..common.diagnostics import failure
 from ..common.files import make_folder, replacing
 from ..common.machine import return_free_memory
@@ -35,19 +34,26 @@ class Execution:
     def __init__(
         self, training_data: TrainingData, parts: dict[str, Part], folder: RunFolder, progress: Progress
     ) -> None:
-        self._material, self._plan, self._folder, self._progress = training_data, training_data.plan, folder, progress
+        self._data, self._plan, self._folder, self._progress = (
+            training_data,
+            training_data.plan,
+            folder,
+            progress,
+        )
         self._parts = parts
         self._origin = folder.manifest().origin
+        backend = find_backend()
+        progress.stage(f"loading {backend.library}")
+        backend.load()
         progress.stage("compiling the training loop")
         return_free_memory()
-        self._engine = Engine(self._plan, training_data.fitted.targets)
+        self._engine = backend.engine(self._plan, training_data.fitted.targets)
         self._training = Training(self._engine, parts["train"], parts.get("validation"), progress)
         self._training.state.origin = self._origin
 
     def restore(self, checkpoint: Path) -> None:
-        shapes = [it.shape for it in self._engine.variables()]
-        self._training.state, variables = read_checkpoint(checkpoint, shapes, self._origin)
-        self._engine.set_variables(variables)
+        self._training.state, variables = read_checkpoint(checkpoint, self._engine, self._origin)
+        self._engine.assign(variables)
 
     @property
     def is_past_the_end(self) -> bool:
@@ -91,7 +97,7 @@ class Execution:
     def _save(self, checkpoint: Path) -> None:
         """The last step can spoil the weights before any loss shows it, and a good checkpoint must stay."""
         variables = self._engine.variables()
-        if not all(np.isfinite(array).all() for array in variables):
+        if not all(np.isfinite(array).all() for array in variables.values()):
             raise self._training.diverged()
         write_checkpoint(checkpoint, self._training.state, variables)
 
@@ -104,10 +110,12 @@ class Execution:
             self._engine.save(partial)
         return_free_memory()
         with replacing(self._folder.pending / files.ONNX_MODEL) as partial:
-            export_onnx(self._engine.network.model, self._plan, partial)
+            from ..backends.keras.onnx_export import export_onnx
+
+            export_onnx(self._engine.network.model, self._plan, partial)  # type: ignore[attr-defined]
         parts = self._parts
         last = list(parts)[-1]
-        reviewer = Reviewer(self._plan.model, self._material.means, last, self._material.parts[last], len(parts[last]))
+        reviewer = Reviewer(self._plan.model, self._data.means, last, self._data.parts[last], len(parts[last]))
         metrics = {
             part: self._score(part, reviewer if part == last else None) if part in parts else {} for part in PARTS
         }

@@ -1,10 +1,10 @@
-"""Starts a run in a folder, or takes one up again. TensorFlow loads only once the folder is in order."""
+"""Starts a run in a folder, or takes one up again. The back end loads only once the folder is in order."""
 
 import hashlib
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec import structs
 
@@ -24,11 +24,9 @@ from ..runs.folder import FOLDER_VERSION, Checksum, Manifest, RunFolder, library
 from ..runs.run import StoredRun
 from ..runs.soundness import stored_encoders
 from ..views.report.page import write_report
+from .execute import Execution
 from .named_sets import load_named_set
 from .training_data import TrainingData
-
-if TYPE_CHECKING:
-    from .execute import Execution
 
 
 def begin(training_data: TrainingData, claim: Callable[[], RunFolder]) -> RunFolder:
@@ -53,9 +51,6 @@ def train(training_data: TrainingData, folder: RunFolder, progress: Progress) ->
         with training_data.at_hand(folder.path / f"{PARTIAL}shards", progress) as parts:
             for rows in training_data.parts.values():
                 rows.cells.forget_tokens()
-            progress.stage("loading TensorFlow")
-            from .execute import Execution
-
             execution = Execution(training_data, parts, folder, progress)
             (_add_epochs if manifest.finished else _train_on)(execution, training_data.plan, folder, stop)
             best_epoch = execution.finish()
@@ -66,7 +61,7 @@ def train(training_data: TrainingData, folder: RunFolder, progress: Progress) ->
         write_report(StoredRun(folder.path))
 
 
-def _train_on(execution: "Execution", plan: Plan, folder: RunFolder, stop: StopRequest) -> None:
+def _train_on(execution: Execution, plan: Plan, folder: RunFolder, stop: StopRequest) -> None:
     checkpoint = folder.path / files.CHECKPOINT
     if checkpoint.exists():
         execution.restore(checkpoint)
@@ -75,7 +70,7 @@ def _train_on(execution: "Execution", plan: Plan, folder: RunFolder, stop: StopR
     execution.train(checkpoint, stop)
 
 
-def _add_epochs(execution: "Execution", plan: Plan, folder: RunFolder, stop: StopRequest) -> None:
+def _add_epochs(execution: Execution, plan: Plan, folder: RunFolder, stop: StopRequest) -> None:
     """Added epochs have a plan and a checkpoint of their own, so the finished model stays whole until they end."""
     checkpoint, earlier = folder.pending / files.CHECKPOINT, folder.pending_plan()
     if earlier and checkpoint.exists() and (earlier.train.patience or 0) <= (plan.train.patience or 0):

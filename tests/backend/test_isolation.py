@@ -12,7 +12,6 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from keras import layers
-from support import ROOT
 
 import mlpspec
 
@@ -70,11 +69,8 @@ def test_the_callers_generators_and_settings_stay_and_do_not_reach_the_model():
 
 
 def test_the_log_filter_drops_noise_and_shows_the_message_of_a_fatal_end():
-    """The module is loaded without its package, which would import TensorFlow."""
-    code = f"""
-import os, sys, types
-sys.modules["mlpspec.backends.keras"] = package = types.ModuleType("backend")
-package.__path__ = [{str(ROOT / "compiler/backend")!r}]
+    code = """
+import os
 from mlpspec.backends.keras.startup import _native_log_filtered
 with _native_log_filtered():
     os.write(2, b"I0000 0:1.2 3 port.cc:153] noise\\nthe caller's own\\nF0000 0:1.2 3 flags.cc:2] Unknown flag\\n")

@@ -9,10 +9,10 @@ from keras import constraints, layers, losses, metrics, optimizers, regularizers
 from keras.optimizers import schedules
 from support import compiled, parquet
 
-from mlpspec.backends.keras.engine import Engine
+from mlpspec.backends.keras.engine import KerasEngine
+from mlpspec.backends.keras.passes import choose_passes, suits_xla
 from mlpspec.common.progress import Progress
 from mlpspec.language import catalogue
-from mlpspec.plan.passes import choose_passes, suits_xla
 from mlpspec.training.epochs import Training
 from mlpspec.training.slicing import epoch_random
 
@@ -40,18 +40,22 @@ def fused(model, train, xla=True, epochs=EPOCHS, batch=BATCH):
     whole = xla and suits_xla(plan)
     # Every pass is on. With two steps to a call, an epoch has several slices and the last is partly empty.
     passes = replace(choose_passes(plan), slice_steps=2, xla=whole, halved_flops=(0, 2**26))
-    engine = Engine(plan, dataset.fitted.targets, replace(passes, xla_parts=xla and not whole))
+    engine = KerasEngine(plan, dataset.fitted.targets, replace(passes, xla_parts=xla and not whole))
     parts = [dataset.fitted.encode(plan, dataset.parts[part]) for part in ("train", "validation")]
     return engine, Training(engine, *parts, Progress()), dataset
+
+
+def weights_of(engine):
+    return list(engine.weights().values())
 
 
 def assert_parity(engine, training, oracle, x, y, names=None, sample_weight=None, **fit):
     def rows(data, chosen):
         return keras.tree.map_structure(lambda array: None if array is None else array[chosen], data)
 
-    oracle.set_weights(engine.weights())
+    oracle.set_weights(weights_of(engine))
     oracle.optimizer.build(oracle.trainable_weights)
-    before = engine.weights()
+    before = weights_of(engine)
     training.run()
     held_out = rows((x, y) if sample_weight is None else (x, y, sample_weight), slice(ROWS, None))
     for epoch, record in enumerate(training.state.history, 1):
@@ -59,7 +63,7 @@ def assert_parity(engine, training, oracle, x, y, names=None, sample_weight=None
         history = oracle.fit(
             inputs,
             targets,
-            engine.batch_size,
+            engine.plan.effective_batch_size,
             shuffle=False,
             verbose=0,
             sample_weight=weights,
@@ -73,8 +77,8 @@ def assert_parity(engine, training, oracle, x, y, names=None, sample_weight=None
             assert record[("val_" if theirs.startswith("val_") else "") + ours] == pytest.approx(
                 float(value), rel=1e-4, abs=1e-5
             )
-    assert any(not np.array_equal(old, new) for old, new in zip(before, engine.weights(), strict=True))
-    for ours, theirs in zip(engine.weights(), oracle.get_weights(), strict=True):
+    assert any(not np.array_equal(old, new) for old, new in zip(before, weights_of(engine), strict=True))
+    for ours, theirs in zip(weights_of(engine), oracle.get_weights(), strict=True):
         np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=2e-6)
 
 
@@ -165,12 +169,12 @@ def test_decay_is_that_of_keras_2():
     """By hand: each step is rate / (1 + decay × step) times the gradient."""
     model = "input x  output amount(scale_target = false) = x -> dense(1, use_bias = false)"
     engine, training, _ = fused(model, "optimizer = sgd(0.1, decay = 0.5) shuffle = false", epochs=1)
-    (kernel,) = engine.weights()
+    (kernel,) = weights_of(engine)
     for step, start in enumerate(range(0, ROWS, BATCH)):
         x, y = X[:ROWS][start : start + BATCH], AMOUNT[:ROWS][start : start + BATCH]
         kernel = kernel - 0.1 / (1 + 0.5 * step) * 2 * x.T @ (x @ kernel - y) / len(x)
     training.run()
-    np.testing.assert_allclose(engine.weights()[0], kernel, rtol=1e-4, atol=1e-6)
+    np.testing.assert_allclose(weights_of(engine)[0], kernel, rtol=1e-4, atol=1e-6)
 
 
 def test_the_moving_average_is_applied_at_the_end():
@@ -186,7 +190,7 @@ def test_early_stopping_validates_and_keeps_the_moving_average():
     engine, training, _ = fused(CLASSIFIER, f"{optimizer} patience = 1 shuffle = false", xla=False)
     oracle = sequential(layers.Dense(4, "tanh"), layers.Dense(3, "softmax"))
     oracle.compile(optimizers.SGD(0.5), "categorical_crossentropy")
-    oracle.set_weights(engine.weights())
+    oracle.set_weights(weights_of(engine))
     averages, average = [], None
     for _ in range(EPOCHS):
         for start in range(0, ROWS, BATCH):
@@ -199,7 +203,7 @@ def test_early_stopping_validates_and_keeps_the_moving_average():
         oracle.set_weights(average)
         loss = -np.log(np.asarray(oracle(X[ROWS:]))[ONE_HOT[ROWS:] > 0]).mean()
         assert record["val_loss"] == pytest.approx(loss, rel=1e-4)
-    for ours, theirs in zip(engine.weights(), averages[training.state.best_epoch - 1], strict=True):
+    for ours, theirs in zip(weights_of(engine), averages[training.state.best_epoch - 1], strict=True):
         np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=2e-6)
 
 
@@ -249,7 +253,7 @@ def test_regularizers_constraints_and_norms(written, xla):
 def test_products_in_halves(batch):
     model = "input x  output kind = x -> dense(64, tanh) -> dense(40, tanh) -> dense(7, tanh) -> dense(3, softmax)"
     engine, training, _ = fused(model, "optimizer = sgd(0.1)", batch=batch)
-    taken = [engine.passes.halves(batch, *kernel.shape) for kernel in engine.weights()[::2]]
+    taken = [engine.passes.halves(batch, *kernel.shape) for kernel in weights_of(engine)[::2]]
     assert taken == (["rows", "inputs", "rows", "rows"] if batch == BATCH else [None, "inputs", "inputs", None])
     oracle = sequential(*(layers.Dense(units, "tanh") for units in (64, 40, 7)), layers.Dense(3, "softmax"))
     oracle.compile(optimizers.SGD(0.1), "categorical_crossentropy", metrics=["accuracy"])

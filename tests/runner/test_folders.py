@@ -6,6 +6,7 @@ import shutil
 import signal
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from support import ROOT, SPECS, mlp, write
@@ -132,8 +133,9 @@ def test_a_fault_in_the_report_costs_no_model_and_another_runs_checkpoint_is_ref
     write("a.csv", ROWS.replace("0.05,", "0.06,"))
     assert "data-changed" in mlp("export", "run", "--to", "python", "--out", "t.py").stderr
     assert not list(Path().glob("t.*"))
+    no_engine = SimpleNamespace(weights=dict, variables=dict)
     with pytest.raises(mlpspec.MlpError, match="from another run"):
-        execute.read_checkpoint(finished.path / "checkpoint.npz", [], mlpspec.load("run").manifest.origin)
+        execute.read_checkpoint(finished.path / "checkpoint.npz", no_engine, mlpspec.load("run").manifest.origin)
 
 
 def test_a_run_that_has_predicted_can_be_pickled_and_a_path_can_be_exported(penguins):

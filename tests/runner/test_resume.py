@@ -28,7 +28,7 @@ train { optimizer = adam(0.0003) batch_size = 4 epochs = 500 patience = 6 }"""
 KILLER = """
 import os, random, signal, sys, time
 import keras, tf2onnx, mlpspec
-from mlpspec.plan import passes
+from mlpspec.backends.keras import passes
 
 def live(first, ready):
     from mlpspec.training import execute

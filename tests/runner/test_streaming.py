@@ -9,9 +9,9 @@ import pytest
 from support import mlp, write
 
 import mlpspec
+from mlpspec.backends.keras import passes
 from mlpspec.data import dataset, sampling, shards
 from mlpspec.data.sources import parquet
-from mlpspec.plan import passes
 from mlpspec.training import execute, slicing
 
 ROWS = 6_000

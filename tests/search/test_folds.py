@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import SPECS, compiled, mlp, parquet
 
-from mlpspec.backends.keras.engine import Engine
-from mlpspec.backends.keras.reusable_engine import ReusableEngine, program_key
+from mlpspec.backends.keras.engine import KerasEngine
+from mlpspec.backends.keras.program_keys import program_key
+from mlpspec.backends.keras.reusable_engine import ReusableKerasEngine
 from mlpspec.common.diagnostics import Source
 from mlpspec.common.progress import Progress
 from mlpspec.data.splits.division import Strata, fold_of
@@ -79,11 +80,11 @@ def test_a_shared_program_trains_as_a_new_one_does():
         Training(
             engine, result.dataset.fitted.encode(result.plan, result.dataset.parts["train"]), None, Progress()
         ).run()
-        return np.concatenate([it.ravel() for it in engine.weights()])
+        return np.concatenate([it.ravel() for it in engine.weights().values()])
 
-    shared = ReusableEngine(first.plan, first.dataset.fitted.targets)
+    shared = ReusableKerasEngine(first.plan, first.dataset.fitted.targets)
     trained(shared, first)
     shared.start_again(second.plan, second.dataset.fitted.targets)
     np.testing.assert_allclose(
-        trained(shared, second), trained(Engine(second.plan, second.dataset.fitted.targets), second), atol=1e-5
+        trained(shared, second), trained(KerasEngine(second.plan, second.dataset.fitted.targets), second), atol=1e-5
     )

@@ -3,10 +3,10 @@
 import math
 
 import numpy as np
-import tensorflow as tf
 from numpy.typing import DTypeLike
 
 from ...data.matrices import Array
+from .libraries import tf
 from .network import Tensor
 
 _ALIGNMENT = 64

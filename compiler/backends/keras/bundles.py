@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
-import tensorflow as tf
 
 from ...data.matrices import Array, Sparse
 from .buffers import in_batches
+from .libraries import tf
 from .network import Tensor
 
 _BUNDLE = 8

@@ -3,63 +3,56 @@
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import tensorflow as tf
 
 from ...common.machine import return_free_memory
 from ...data.matrices import Array, Examples
 from ...data.targets import TargetScale
 from ...plan import Plan
 from ...plan.keras_calls import KerasCall, optimizer_call
-from ...plan.passes import Passes, choose_passes
 from ...runs.scoring.readout import read_out
+from ..engine import NamedArrays, Outcome
 from .bundles import densified
 from .feeds import Block, Call, Packer
 from .isolation import own_settings
+from .libraries import tf
 from .network import Network, Tensor, make
+from .passes import Passes, choose_passes
 from .startup import start_xla
 from .trainee import Trainee
+from .variables import named_variables, named_weights, values_of
 
 
-@dataclass(frozen=True)
-class Outcome:
-    loss_sums: Array
-    """The total loss, then each output's if there are several, summed over the rows."""
-    predictions: list[Array]
-    """In the user's units."""
-
-
-class Engine:
-    """Packing rows touches no variable, so it can run in another thread while the engine trains."""
+class KerasEngine:
+    """The `Engine` whose loop is a TensorFlow graph or an XLA program."""
 
     @own_settings()
     def __init__(self, plan: Plan, scales: Mapping[str, TargetScale], passes: Passes | None = None) -> None:
         self.plan = plan
         self.passes = passes or choose_passes(plan)
-        self.batch_size = min(plan.train.batch_size, plan.data.rows["train"])
+        self.training_rows = self.passes.slice_steps * plan.effective_batch_size
+        self.scoring_rows = self.passes.evaluation_rows
         if self.passes.xla or self.passes.xla_parts:
             start_xla()
         self.network = Network(plan, scales)
         self._scales = scales
         self._trainee = Trainee(self.network, self.passes)
-        self._variables = self.network.model.variables + self._trainee.optimizer.variables
+        self._weights = named_weights(self.network.model)
+        self._variables = named_variables(self.network.model, self._trainee.optimizer)
         self._programs: dict[object, Callable[..., Any]] = {}
 
     def pack_for_training(self, examples: Examples, rows: Array) -> list[Call]:
-        """A step for each batch of those rows, in order. There may be `slice_steps` batches at most."""
-        packer, steps = Packer(self.plan, self._scales), self.passes.slice_steps
-        whole = len(rows) - len(rows) % self.batch_size
+        packer, steps, batch = Packer(self.plan, self._scales), self.passes.slice_steps, self.plan.effective_batch_size
+        whole = len(rows) - len(rows) % batch
         if self.passes.pad_last_batch or whole == len(rows):
-            return [packer.pack(examples, rows, steps, self.batch_size, training=True)]
-        calls = [packer.pack(examples, rows[:whole], steps, self.batch_size, training=True)] if whole else []
+            return [packer.pack(examples, rows, steps, batch, training=True)]
+        calls = [packer.pack(examples, rows[:whole], steps, batch, training=True)] if whole else []
         return [*calls, packer.pack(examples, rows[whole:], 1, len(rows) - whole, training=True)]
 
     def pack_for_scoring(self, examples: Examples, rows: Array) -> Call:
-        """With no class weights. There may be `evaluation_rows` rows at most."""
         # A sparse product is compiled for each number of rows.
         padded = self.passes.pad_last_batch and any(declared.sparse for declared in self.plan.model.inputs)
         batch = self.passes.evaluation_rows if padded else len(rows)
@@ -70,7 +63,6 @@ class Engine:
         return Outcome(call.rows @ np.asarray(losses, np.float64)[: len(call.rows)], self._read(predictions, call))
 
     def evaluate(self, call: Call) -> Outcome:
-        """With dropout off."""
         losses, predictions = self._run(self._score, call, training=False)
         return Outcome(call.rows[0] * np.asarray(losses, np.float64), self._read(predictions, call))
 
@@ -134,19 +126,15 @@ class Engine:
                 finished.append(scale.unscaled(values) if scale else read_out(output, values))
         return finished
 
-    def weights(self) -> list[Array]:
-        return [variable.numpy() for variable in self.network.model.weights]
+    def weights(self) -> NamedArrays:
+        return values_of(self._weights)
 
-    def set_weights(self, weights: list[Array]) -> None:
-        self.network.model.set_weights(weights)
+    def variables(self) -> NamedArrays:
+        return values_of(self._variables)
 
-    def variables(self) -> list[Array]:
-        """Unlike a .keras file, these include dropout's random state."""
-        return [variable.numpy() for variable in self._variables]
-
-    def set_variables(self, values: list[Array]) -> None:
-        for variable, value in zip(self._variables, values, strict=True):
-            variable.assign(value)
+    def assign(self, values: NamedArrays) -> None:
+        for name, value in values.items():
+            self._variables[name].assign(value)
 
     @own_settings()
     def learning_rates(self, steps: Array) -> list[float]:
@@ -157,16 +145,14 @@ class Engine:
 
     @contextmanager
     def averaged(self) -> Iterator[None]:
-        """Within this, the model has the weights' moving average. Training then goes on from where it was."""
         weights = self.weights()
         self.finish()
         try:
             yield
         finally:
-            self.set_weights(weights)
+            self.assign(weights)
 
     def finish(self) -> None:
-        """Applies the weights' moving average if the optimizer keeps one, as `model.fit` does at its end."""
         self._trainee.optimizer.finalize_variable_values(self._trainee.trainable_weights)
 
     @own_settings()

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-import tensorflow as tf
 
 from ...data.matrices import Array, Bytes, Examples, Matrix, OneHot, Sparse
 from ...data.targets import TargetScale
@@ -13,6 +12,7 @@ from ...language import catalogue
 from ...plan import OutputPlan, Plan
 from .buffers import as_tensor, in_batches
 from .bundles import SparseBatch, bundles_of
+from .libraries import tf
 from .network import Tensor
 
 
@@ -76,6 +76,10 @@ class Call:
     """How many real rows each step has."""
     truths: list[Array]
     """For each output, in the user's units."""
+
+    @property
+    def nbytes(self) -> int:
+        return sum(tensor.shape.num_elements() * tensor.dtype.size for tensor in self.tensors)
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import tensorflow as tf
-from tensorflow.compiler.tf2xla.python.xla import optimization_barrier
+
+from .internals import next_seed
+from .libraries import optimization_barrier, tf
 
 Tensor = Any
 
@@ -22,7 +23,7 @@ _FRACTION_BITS = 23
 
 def draw_masks(layers: Sequence[Any], rows: int, width: int) -> list[Tensor]:
     """Which values each Dropout layer keeps in this step. It advances their seeds, as calling them would."""
-    seeds = tf.cast(tf.stack([layer.seed_generator.next() for layer in layers]) % (tf.int32.max - 1), tf.uint32)
+    seeds = tf.cast(tf.stack([next_seed(layer) for layer in layers]) % (tf.int32.max - 1), tf.uint32)
     zero = tf.constant(0, tf.uint32)
     key = [tf.constant(word, tf.uint32) for word in _SEEDING_KEY]
     *key, high, highest = optimization_barrier(*_philox([seeds[:, :1], zero, seeds[:, 1:], zero], key))

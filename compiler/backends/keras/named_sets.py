@@ -5,7 +5,6 @@ import sys
 from contextlib import redirect_stdout
 from typing import Any
 
-import keras
 import numpy as np
 import polars as pl
 
@@ -13,6 +12,7 @@ from ...common.diagnostics import failure
 from ...data.sources.arrays import table_of_arrays
 from ...data.table import SourceTables, Table
 from ...plan import Reading
+from .libraries import keras
 
 _TIMEOUT_SECONDS = 5
 

@@ -5,13 +5,14 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial, reduce
 from typing import Any
 
-import keras
 import numpy as np
 
 from ...data.targets import TargetScale
 from ...plan import OutputPlan, Plan
 from ...plan.keras_calls import KerasCall, keras_call, layer_calls, optimizer_call
+from .internals import producer_name
 from .isolation import own_seeds, own_settings
+from .libraries import keras
 
 Tensor = Any
 Apply = Callable[[Any, list[Tensor]], Tensor]
@@ -80,7 +81,7 @@ class Network:
         """The members' average, in the user's units, under the output's name."""
         steps: list[Callable[..., Any]] = [keras.layers.Average] if len(members) > 1 else []
         steps += _unscaling(scale) if scale else []
-        if not steps and members[0]._keras_history.operation.name != output.keras_name:
+        if not steps and producer_name(members[0]) != output.keras_name:
             steps.append(keras.layers.Identity)
         tensor = members if len(members) > 1 else members[0]
         for remaining, step in zip(range(len(steps) - 1, -1, -1), steps, strict=True):

@@ -5,13 +5,12 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-import keras
 import numpy as np
 import onnx
-import tensorflow as tf
 
 from ...plan import Plan
 from .isolation import environment, own_settings
+from .libraries import keras, tf
 from .startup import native_log_quiet
 
 # Importing or calling it overwrites TensorFlow's log level in the environment.

@@ -2,11 +2,9 @@
 
 from typing import Any
 
-import tensorflow as tf
-from tensorflow.compiler.tf2xla.python.xla import optimization_barrier
-
-from ...plan.passes import Halves
+from .libraries import optimization_barrier, tf
 from .network import Tensor
+from .passes import Halves
 
 
 def dense_product(rows: Tensor, kernel: Tensor, halves: Halves | None) -> Tensor:

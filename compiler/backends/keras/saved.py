@@ -6,13 +6,12 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import keras
-
 from ...common.diagnostics import failure
 from ...common.wording import shorten
 from ...plan import Plan
 from ...plan.keras_calls import with_callable_inputs
 from .isolation import own_seeds, own_settings
+from .libraries import keras
 from .onnx_export import with_named_outputs
 
 

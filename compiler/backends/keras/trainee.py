@@ -4,13 +4,11 @@ from collections import defaultdict
 from types import SimpleNamespace
 from typing import Any
 
-import keras
-import tensorflow as tf
-
-from ...plan.passes import Passes
 from .bundles import SparseBatch, densified, height_of
+from .libraries import keras, tf
 from .masks import draw_masks
 from .network import Network, Tensor, make_loss, make_optimizer, plainly
+from .passes import Passes
 from .products import dense_product
 
 

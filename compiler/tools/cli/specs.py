@@ -129,7 +129,7 @@ def compile_(
     if as_json:
         print_json(compiled.plan)
     else:
-        show(summarize(compiled.plan, compiled.dataset), sys.stdout)
+        show(summarize(compiled.plan, compiled.dataset, compiled.passes), sys.stdout)
     if keras:
         compiled.keras_model().summary(
             print_fn=lambda text: print(f"\n{text}", file=sys.stderr if as_json else sys.stdout)

@@ -5,7 +5,6 @@ import signal
 import sys
 import threading
 import time
-from collections import OrderedDict
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
@@ -14,16 +13,19 @@ from multiprocessing import resource_tracker
 from typing import Any, Protocol
 from uuid import uuid4
 
+from cachetools import LRUCache
+
 from ...common.diagnostics import failure
 from ...common.machine import core_count
 from ...common.wording import shorten
 from .worker import MOST_PROGRAMS, Assignment, Parts, Result, run_task
 
-_MOST_HELD = 12
+MOST_SHIPMENTS = 12
+"""How many are kept, both where they are made and in each worker."""
 _IDLE_SECONDS = 20
 _LISTENING_SECONDS = 0.1
 _CALLS_PER_RAY_WORKER = 40
-_held: "OrderedDict[str, Parts]" = OrderedDict()
+_held: LRUCache[str, Parts] = LRUCache(MOST_SHIPMENTS)
 
 
 @dataclass(eq=False)
@@ -75,12 +77,7 @@ def _run_on_held(task: Assignment, key: str, parts: Parts | None) -> Result | No
     """None asks for the rows."""
     if parts is not None:
         _held[key] = parts
-    if key not in _held:
-        return None
-    _held.move_to_end(key)
-    if len(_held) > _MOST_HELD:
-        _held.popitem(last=False)
-    return run_task(task, _held[key])
+    return run_task(task, _held[key]) if key in _held else None
 
 
 class _LocalPool:

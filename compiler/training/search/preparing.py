@@ -1,7 +1,8 @@
 """A spec to tasks: one for its validation rows, or one for each fold."""
 
-from collections import OrderedDict
 from dataclasses import dataclass, replace
+
+from cachetools import LRUCache
 
 from ...common.diagnostics import failure
 from ...data.columns.cells import Rows
@@ -10,10 +11,8 @@ from ...data.opening import SourceCache
 from ...pipeline import Job, compile_job
 from ...plan import Plan
 from ..named_sets import load_named_set
-from .pools import Shipment
+from .pools import MOST_SHIPMENTS, Shipment
 from .worker import Assignment
-
-_MOST_SHIPMENTS = 12
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ class Preparer:
     def __init__(self, folds: int | None) -> None:
         self.sources = SourceCache(load_named_set)
         self._folds = folds
-        self._shipments: OrderedDict[object, tuple[Dataset, Shipment]] = OrderedDict()
+        self._shipments: LRUCache[object, tuple[Dataset, Shipment]] = LRUCache(MOST_SHIPMENTS)
 
     def prepare(self, job: Job) -> list[Prepared]:
         jobs = [replace(job, fold=(index, self._folds)) for index in range(self._folds)] if self._folds else [job]
@@ -63,7 +62,4 @@ class Preparer:
                 # Nothing is chosen by these rows while training, so they may trace the curve that pruning reads.
                 parts.setdefault("validation", parts["scored"])
             self._shipments[key] = dataset, Shipment(parts)
-        self._shipments.move_to_end(key)
-        if len(self._shipments) > _MOST_SHIPMENTS:
-            self._shipments.popitem(last=False)
         return Prepared(Assignment(plan, dataset.fitted.targets), self._shipments[key][1], dataset.parts[scored])

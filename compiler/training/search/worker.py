@@ -1,22 +1,22 @@
 """One model's training and scoring. The same code runs in a local worker and on Ray."""
 
 import math
-import os
 import time
-from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import Any, Literal
 
+from cachetools import LRUCache
+
+from ...backends import find_backend
+from ...backends.engine import ReusableEngine
 from ...common.diagnostics import MlpError
 from ...common.progress import Progress
 from ...data.matrices import Array, Examples
 from ...data.targets import TargetScale
 from ...plan import Plan
 from ...runs.scoring.scores import Scores
-
-if TYPE_CHECKING:
-    from ...backends.keras.reusable_engine import ReusableEngine
+from ..epochs import Training, scored_batches
 
 MOST_PROGRAMS = 8
 """TensorFlow never frees a compiled program, so a worker that has this many is replaced."""
@@ -24,7 +24,7 @@ MOST_PROGRAMS = 8
 Parts = Mapping[str, Examples]
 """`train`, perhaps `validation`, and `scored`."""
 
-_engines: "OrderedDict[bytes, ReusableEngine]" = OrderedDict()
+_engines: LRUCache[bytes, ReusableEngine[Any]] = LRUCache(MOST_PROGRAMS)
 
 
 @dataclass(frozen=True)
@@ -51,8 +51,6 @@ class Result:
 
 
 def run_task(task: Assignment, parts: Parts) -> Result:
-    # One thread each: the results then depend neither on the machine's size nor on where the task runs.
-    os.environ["TF_NUM_INTRAOP_THREADS"] = os.environ["TF_NUM_INTEROP_THREADS"] = "1"
     began, result = time.monotonic(), Result("complete")
     if time.time() > task.deadline:
         return Result("out of time")
@@ -64,22 +62,17 @@ def run_task(task: Assignment, parts: Parts) -> Result:
     return result
 
 
-def _engine_for(task: Assignment) -> "ReusableEngine":
-    from ...backends.keras.reusable_engine import ReusableEngine, program_key
-
-    key = program_key(task.plan)
+def _engine_for(task: Assignment) -> ReusableEngine[Any]:
+    backend = find_backend()
+    key = backend.program_key(task.plan)
     if key in _engines:
         _engines[key].start_again(task.plan, task.scales)
     else:
-        _engines[key] = ReusableEngine(task.plan, task.scales)
-    while len(_engines) > MOST_PROGRAMS:
-        del _engines[next(it for it in _engines if it != key)]
+        _engines[key] = backend.reusable_engine(task.plan, task.scales)
     return _engines[key]
 
 
 def _train(task: Assignment, parts: Parts, result: Result) -> None:
-    from ..epochs import Training, scored_batches
-
     engine, train = _engine_for(task), task.plan.train
     name = train.monitor.removeprefix("val_")
 
@@ -106,6 +99,7 @@ def _train(task: Assignment, parts: Parts, result: Result) -> None:
     training.finish()
     scores = Scores(task.plan.model.outputs)
     for _, _, predictions in scored_batches(engine, parts["scored"], scores):
-        result.predictions += [predictions] * task.wants_predictions
+        if task.wants_predictions:
+            result.predictions.append(predictions)
     result.metrics = scores.results()
     result.cost = cost(result.metrics[name])

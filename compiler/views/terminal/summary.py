@@ -9,7 +9,6 @@ from ...plan import Construct, LayerPlan, MetricPlan, OutputPlan, Plan, Split
 from ...plan.costs import FLOAT_BYTES, Term, forward_flops, layer_terms, training_bytes
 from ...plan.keras_calls import changed_arguments
 from ...plan.named_sets import is_named_set
-from ...plan.passes import choose_passes, describe_passes
 from ..constructs import spell_in_full, spell_layer, spell_value, tensor_names
 from .inputs import describe_inputs
 from .text import Line, Styled, heading, table
@@ -18,7 +17,7 @@ if TYPE_CHECKING:
     from ...data.dataset import Dataset
 
 
-def summarize(plan: Plan, dataset: "Dataset | None") -> list[Line]:
+def summarize(plan: Plan, dataset: "Dataset | None", passes: list[str]) -> list[Line]:
     title = [Styled(f"{plan.name}: {plural(plan.model.parameters, 'parameter')}", "bold")]
     return [
         title,
@@ -26,7 +25,7 @@ def summarize(plan: Plan, dataset: "Dataset | None") -> list[Line]:
         *describe_inputs(plan, dataset),
         *_network(plan),
         *_outputs(plan, dataset),
-        *_training(plan),
+        *_training(plan, passes),
         *_defaults(plan),
     ]
 
@@ -152,7 +151,7 @@ def describe_task(output: OutputPlan) -> str:
     return f"yes{yes} or no{no}, with threshold {output.threshold:g}"
 
 
-def _training(plan: Plan) -> list[Line]:
+def _training(plan: Plan, passes: list[str]) -> list[Line]:
     train, steps = plan.train, plan.steps_per_epoch
     last = plan.data.rows.get("train", 0) % train.batch_size
     batches = (
@@ -178,7 +177,7 @@ def _training(plan: Plan) -> list[Line]:
             if train.members > 1
             else []
         ),
-        *([["passes", "; ".join(describe_passes(plan, choose_passes(plan)))]] if steps else []),
+        *([["passes", "; ".join(passes)]] if passes else []),
     ]
     return heading("Training") + table(rows)
 

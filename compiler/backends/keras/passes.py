@@ -6,8 +6,8 @@ The costs were measured on two cores, with tests/benchmarks. They need only be r
 from dataclasses import dataclass
 from typing import Literal
 
-from .costs import FLOAT_BYTES, SPARSE_ROW_BYTES, forward_flops, layer_terms
-from .types import LayerPlan, Plan
+from ...plan import LayerPlan, Plan
+from ...plan.costs import FLOAT_BYTES, SPARSE_ROW_BYTES, forward_flops, layer_terms
 
 _SLICE_SECONDS = 0.2
 _SLICE_BYTES = 16 << 20
@@ -47,7 +47,7 @@ class Passes:
 
 def choose_passes(plan: Plan, reused: bool = False) -> Passes:
     """`reused` is for a worker that trains many models, on one core."""
-    model, batch = plan.model, min(plan.train.batch_size, plan.data.rows.get("train") or 1)
+    model, batch = plan.model, plan.effective_batch_size
     rows_interact = any(
         it.layer.name == "batch_norm" or it.layer.arguments.get("activity_regularizer") for it in model.layers
     )
@@ -81,7 +81,8 @@ def _compiling_pays(plan: Plan, saved_by_fusing: float) -> bool:
     model, members = plan.model, plan.train.members
     arrays = members * sum(map(len, layer_terms(plan).values()))
     saved_each_step = 2e-5 * arrays + saved_by_fusing
-    compiling = 0.25 + 0.07 * arrays + 0.4 * any(layer.layer.name == "dropout" for layer in model.layers)
+    has_dropout = any(layer.layer.name == "dropout" for layer in model.layers)
+    compiling = 0.25 + 0.07 * arrays + (0.4 if has_dropout else 0)
     return saved_each_step * plan.steps_per_epoch * max(plan.train.epochs, _FEWEST_EPOCHS) > compiling
 
 
@@ -102,8 +103,7 @@ def describe_passes(plan: Plan, passes: Passes) -> list[str]:
     widths = {it.keras_name: it.width for made in (plan.model.inputs, plan.model.layers) for it in made}
     sparse = _sparse_layers(plan)
     dense = [it for it in plan.model.layers if it.layer.name == "dense" and it not in sparse]
-    batch = min(plan.train.batch_size, plan.data.rows["train"])
-    halved = sum(bool(passes.halves(batch, widths[it.inputs[0]], it.width)) for it in dense)
+    halved = sum(bool(passes.halves(plan.effective_batch_size, widths[it.inputs[0]], it.width)) for it in dense)
     said = {
         f"one {'XLA-compiled' if passes.xla else 'graph'} loop{why}, {passes.slice_steps:,} steps to a call": True,
         "rows are fed from shuffled shards on disk": plan.data.streamed,

@@ -1,0 +1,11 @@
+"""TensorFlow and Keras. They come from here, so that whichever module needs them first loads them quietly."""
+
+from .startup import import_quietly
+
+import_quietly()
+
+import keras  # noqa: E402
+import tensorflow as tf  # noqa: E402
+from tensorflow.compiler.tf2xla.python.xla import optimization_barrier  # noqa: E402
+
+__all__ = ["keras", "optimization_barrier", "tf"]
