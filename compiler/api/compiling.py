@@ -167,7 +167,7 @@ class CompiledPlan:
         """
         from ..runs.folder import RunFolder
         from ..training.search.folds import Folds
-        from ..training.session import begin, train
+        from ..training.session import start
         from ..training.training_data import TrainingData
         from ..views.terminal.progress import terminal_progress
         from .runs import load
@@ -192,8 +192,7 @@ class CompiledPlan:
                     crossed.write(folder)
                 return folder
 
-            folder = begin(training_data, claim)
-            train(training_data, folder, progress)
+            folder = start(training_data, claim, progress)
         return load(folder.path)
 
     def _job(self) -> Job:

@@ -4,7 +4,7 @@ import shutil
 import time
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from ..common.diagnostics import Diagnostic, MlpError
@@ -13,7 +13,7 @@ from ..data.opening import SourceCache
 from ..pipeline import Job, compile_job
 from ..runs.folder import RunFolder
 from ..training.named_sets import load_named_set
-from ..training.session import begin, train
+from ..training.session import start
 from ..training.training_data import TrainingData
 from ..views.terminal.notes import print_notes
 
@@ -70,20 +70,19 @@ def watch(
     """Runs until it is interrupted. A run that a save cuts short is deleted; finished ones stay under `parent`."""
     sources = SourceCache(load_named_set)
     while True:
-        watcher, folder = _Watcher(path), None
+        watcher = _Watcher(path)
         try:
             compilation = compile_job(read_job(), sources)
             plan, dataset = compilation.ready_to_run()
             on_warnings(compilation.diagnostics)
             print_notes(compilation.notes)
             training_data = TrainingData.of(plan, dataset)
-            folder = begin(training_data, partial(RunFolder.create_under, parent, plan.name))
+            claim_once = cache(partial(RunFolder.create_under, parent, plan.name))
             with progress() as watcher.shown:
-                train(training_data, folder, watcher)
+                folder = start(training_data, claim_once, watcher)
             on_end(folder.path)
         except _Saved:
-            if folder:
-                shutil.rmtree(folder.path)
+            shutil.rmtree(claim_once().path)
         except MlpError as error:
             on_end(error.diagnostics)
         while not watcher.saved():

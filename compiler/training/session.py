@@ -29,8 +29,8 @@ from .named_sets import load_named_set
 from .training_data import TrainingData
 
 
-def begin(training_data: TrainingData, claim: Callable[[], RunFolder]) -> RunFolder:
-    """Ctrl-C waits from the claim until the folder holds a run that can be resumed."""
+def start(training_data: TrainingData, claim: Callable[[], RunFolder], progress: Progress) -> RunFolder:
+    """Trains a new run in the folder that `claim` gives. Ctrl-C waits until that holds a run that can be resumed."""
     origin = hashlib.sha256(json_text([training_data.plan, training_data.checksums]).encode()).hexdigest()
     manifest = Manifest(FOLDER_VERSION, False, training_data.checksums, library_versions(), origin=origin)
     with uninterrupted():
@@ -40,6 +40,7 @@ def begin(training_data: TrainingData, claim: Callable[[], RunFolder]) -> RunFol
         folder.write(files.ENCODERS, training_data.fitted)
         folder.write(files.BASELINE, training_data.means)
         folder.commit(manifest)
+    train(training_data, folder, progress)
     return folder
 
 

@@ -19,7 +19,7 @@ from ...runs.scoring.scores import Scores
 from ..epochs import Training, scored_batches
 
 MOST_PROGRAMS = 8
-"""TensorFlow never frees a compiled program, so a worker that has this many is replaced."""
+"""A back end may never free a compiled program, so a worker that has this many is replaced."""
 
 Parts = Mapping[str, Examples]
 """`train`, perhaps `validation`, and `scored`."""
