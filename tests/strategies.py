@@ -13,6 +13,13 @@ SAME_WIDTH = [
     *("batch_norm", "batch_norm(center = false)", "layer_norm", "layer_norm(scale = false)"),
     *("relu(max_value = 2)", "leaky_relu(0.1)", "threshold(0.1, 0)", "celu(2)", "softsign"),
 ]
+NEW_WIDTH = ["dense", "glu"]
+NESTING = ["repeat", "residual"]
+MERGES = ["add", "multiply", "average", "concat"]
+INDEX_READERS = ["embedding"]
+DRAWN_LAYERS = {
+    text.partition("(")[0] for text in (*ACTIVATIONS, *SAME_WIDTH, *NEW_WIDTH, *NESTING, *MERGES, *INDEX_READERS)
+}
 
 
 @st.composite
@@ -33,7 +40,7 @@ def chains(draw, width, depth=2):
     """The text of a chain, and the width of its result."""
     stages = []
     for _ in range(draw(st.integers(1, 3))):
-        kind = draw(st.sampled_from(["dense", "dense", "same", "glu", *(["repeat", "residual"] if depth else [])]))
+        kind = draw(st.sampled_from(["dense", *NEW_WIDTH, "same", *(NESTING if depth else [])]))
         if kind == "same":
             stages.append(draw(st.sampled_from(SAME_WIDTH)))
         elif kind == "residual":
@@ -59,7 +66,7 @@ def valid_specs(draw, members=(1, 1, 2)):
     )
     chain, width = draw(chains(width))
     lines.append(f"stem = {head} -> {chain}")
-    merge = draw(st.sampled_from(["", "add", "multiply", "average", "concat"]))
+    merge = draw(st.sampled_from(["", *MERGES]))
     lines.append(f"top = {merge}(stem, stem -> block -> dense({width}))" if merge else "top = stem -> block")
     endings = ["dense(1)", "dense(3)", "dense(1, sigmoid)", "dense(4) -> softmax"]
     for name in draw(
@@ -70,6 +77,17 @@ def valid_specs(draw, members=(1, 1, 2)):
     return (
         f"let block = {draw(dense_layers(3))} -> tanh\n\nmodel {{\n  {body}\n}}\n\ntrain "
         f"{{ members = {draw(st.sampled_from(members))} }}\n"
+    )
+
+
+@st.composite
+def index_specs(draw):
+    """A spec that looks up category numbers. Those must be counted, so it names a set whose facts are built in."""
+    width = draw(st.integers(1, 6))
+    chain, _ = draw(chains(width, 1))
+    return (
+        "data { source = mnist }\n\nmodel {\n  input digit = label -> ordinal\n"
+        f"  output image = digit -> {draw(st.sampled_from(INDEX_READERS))}({width}) -> {chain} -> dense(784)\n}}\n"
     )
 
 

@@ -1,41 +1,13 @@
 """What a model costs: parameters, arithmetic and memory."""
 
 from collections.abc import Mapping
-from math import prod
-from typing import NamedTuple
 
 from .facts import ColumnFacts
+from .layer_kinds import Term, parameter_terms
 from .types import Construct, InputPlan, Plan
 
 FLOAT_BYTES = 4
 SPARSE_ROW_BYTES = 1_200
-
-
-class Term(NamedTuple):
-    """One weight array of a layer."""
-
-    role: str
-    shape: tuple[int, ...]
-    trainable: bool = True
-
-    @property
-    def size(self) -> int:
-        return prod(self.shape)
-
-
-def parameter_terms(layer: Construct, input_width: int, index_count: int | None = None) -> list[Term]:
-    if layer.name == "dense":
-        bias = [Term("biases", (layer["units"],))] if layer["use_bias"] else []
-        return [Term("weights", (input_width, layer["units"])), *bias]
-    if layer.name == "embedding":
-        return [Term("vectors", (index_count or 0, layer["output_dim"]))]
-    if layer.name == "prelu":
-        return [Term("slopes", (input_width,))]
-    if layer.name not in ("batch_norm", "layer_norm"):
-        return []
-    learned = [Term(role, (input_width,)) for role, flag in (("scales", "scale"), ("offsets", "center")) if layer[flag]]
-    moving = [Term("moving statistics", (2, input_width), trainable=False)]
-    return learned + moving if layer.name == "batch_norm" else learned
 
 
 def layer_terms(plan: Plan) -> dict[str, list[Term]]:

@@ -9,6 +9,7 @@ import msgspec
 from ..common.diagnostics import failure, name_not_utf8
 from ..common.wording import shorten
 from ..language import catalogue
+from .layer_kinds import kind_of
 from .migrations import upgraded_plan
 from .types import FORMAT_VERSION, Construct, Plan
 
@@ -73,9 +74,11 @@ def _problems(plan: Plan) -> Iterator[str]:
             yield from _construct_problems("encoder", encoder)
     for layer in plan.model.layers:
         yield from _construct_problems("merge" if len(layer.inputs) > 1 else "layer", layer.layer)
+        if "chain" in layer.layer.arguments:
+            yield f"`{layer.layer.name}` is a spec's shorthand, and a plan lists the layers that it stands for"
         if layer.keras_name in widths or not widths.keys() >= set(layer.inputs):
             yield f"layer {layer.keras_name} needs a name of its own, and inputs that come before it"
-        if layer.layer.name == "dense" and layer.layer["units"] not in (layer.width, 2 * layer.width):
+        if kind_of(layer.layer.name).is_dense and layer.layer["units"] not in (layer.width, 2 * layer.width):
             yield f"the units of layer {layer.keras_name} differ from its width"
         widths[layer.keras_name] = layer.width
     for output in plan.model.outputs:

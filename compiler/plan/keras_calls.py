@@ -7,6 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from ..language import catalogue
+from .layer_kinds import kind_of
 from .types import Construct, LayerPlan, ModelPlan, Plan
 
 MODULES = {
@@ -91,7 +92,7 @@ def _output_layers(model: ModelPlan) -> list[str]:
     """The dense layers that no other one separates from an output."""
     reached, found = {output.layer for output in model.outputs}, []
     for layer in reversed(model.layers):
-        if layer.keras_name in reached and layer.layer.name == "dense":
+        if layer.keras_name in reached and kind_of(layer.layer.name).is_dense:
             found.append(layer.keras_name)
         elif layer.keras_name in reached:
             reached.update(layer.inputs)
@@ -114,10 +115,10 @@ def _unnamed_calls(layer: Construct, index_count: int | None) -> list[KerasCall]
     entry = catalogue.layer_entry(layer.name)
     if entry.kind == "activation":
         return [_activation_call(layer)]
-    call = keras_call(entry.kind, layer)
-    if layer.name == "embedding":
+    call, kind = keras_call(entry.kind, layer), kind_of(layer.name)
+    if kind.reads_indices:
         return [KerasCall(call.path, {"input_dim": index_count} | call.arguments), KerasCall("layers.Flatten", {})]
-    if layer.name != "dense" or layer["activation"] is None:
+    if not kind.is_dense or layer["activation"] is None:
         return [call]
     activation = _activation_call(layer["activation"])
     if activation.path == "layers.Activation":
@@ -149,7 +150,7 @@ def _activation_call(activation: Construct) -> KerasCall:
     entry = catalogue.entry("activation", activation.name)
     arguments = {name: _keras_value(entry.parameters[name], value) for name, value in activation.arguments.items()}
     # An Activation layer takes its width to be its input's, and glu halves it.
-    if not changed_arguments(entry, activation) and activation.name != "glu":
+    if not changed_arguments(entry, activation) and kind_of(activation.name).keeps_width:
         return KerasCall("layers.Activation", {"activation": activation.name})
     if activation.name in ACTIVATION_LAYERS:
         return KerasCall(f"layers.{ACTIVATION_LAYERS[activation.name]}", arguments)

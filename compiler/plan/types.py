@@ -4,6 +4,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+from ..language.arguments import Arguments
+
 FORMAT_VERSION = 2
 
 Count = Annotated[int, Meta(ge=1)]
@@ -17,7 +19,7 @@ class PlanPart(Struct, frozen=True, forbid_unknown_fields=True):
     pass
 
 
-class Construct(PlanPart, frozen=True):
+class Construct(PlanPart, Arguments, frozen=True):
     """A catalogue entry, with every argument written out."""
 
     name: str

@@ -7,19 +7,18 @@ from ..model.heads import SHARES
 from ..resolve.program import Node, Tensor, Use, activation_of
 from .subject import Subject
 
-_KEEPS_A_LINE_STRAIGHT = ("linear", "batch_norm", "dropout", "gaussian_noise", "gaussian_dropout", "alpha_dropout")
 _HEAVY_DROPOUT = 0.8
 
 
 def _is_straight(use: Use | None) -> bool:
-    return use is not None and use.name in _KEEPS_A_LINE_STRAIGHT
+    return use is not None and use.layer_kind.straight
 
 
 def _following(subject: Subject, tensor: Tensor) -> Iterator[Node]:
     """The layers after a tensor, up to and including the first that is a merge or has weights."""
     while node := subject.only_reader(tensor):
         yield node
-        if node.use is None or node.use.name == "dense" or len(node.inputs) > 1:
+        if node.use is None or node.is_dense or len(node.inputs) > 1:
             return
         tensor = node
 
@@ -28,7 +27,7 @@ def _before_dense(subject: Subject) -> set[Tensor]:
     """The hidden tensors: those that some dense layer depends on."""
     hidden: set[Tensor] = set()
     for node in reversed(subject.program.graph.nodes):
-        if node in subject.live and (node in hidden or (node.use and node.use.name == "dense")):
+        if node in subject.live and (node in hidden or node.is_dense):
             hidden.update(node.inputs)
     return hidden
 
@@ -37,9 +36,9 @@ def stacked_dense(subject: Subject) -> None:
     """An autoencoder's code layer is often linear on purpose."""
     widths = subject.sized.shapes.widths
     reconstructs = any(goal.reconstructs for goal in subject.draft.goals)
-    for node, use in subject.layers("dense"):
+    for node, use in subject.dense_layers():
         after = next((it for it in _following(subject, node) if not _is_straight(it.use)), None)
-        if activation_of(node) or after is None or after.use is None or after.use.name != "dense":
+        if activation_of(node) or after is None or not after.is_dense:
             continue
         if reconstructs and widths.get(node, 0) < min(widths.get(node.inputs[0], 1), widths.get(after, 1)):
             continue
@@ -54,7 +53,7 @@ def stacked_dense(subject: Subject) -> None:
 def constant_kernels(subject: Subject) -> None:
     """Zeros are a known way to start the last layer of a residual branch."""
     hidden = _before_dense(subject)
-    for node, use in subject.layers("dense"):
+    for node, use in subject.dense_layers():
         start = use["kernel_initializer"]
         constant = start.entry.trait("constant") or 0 in (start.values.get("stddev"), start.values.get("gain"))
         constant = constant or (start.name == "random_uniform" and start["minval"] == start["maxval"])
@@ -77,7 +76,7 @@ def misplaced_softmax(subject: Subject) -> None:
         if not (first := activation_of(node)) or first.name not in SHARES:
             continue
         after = next((it for it in _following(subject, node) if not _is_straight(it.use)), None)
-        second = activation_of(after) if after and after.use and after.use.name != "dense" else None
+        second = activation_of(after) if after and not after.is_dense else None
         gates = any(it.use and it.use.name == "multiply" for it in subject.readers[node])
         if second and second.name == first.name == "softmax":
             subject.findings.error(
@@ -103,13 +102,13 @@ def after_the_output(subject: Subject) -> None:
         tensor = output.tensor
         while isinstance(tensor, Node) and tensor.use and len(tensor.inputs) == 1:
             tail.insert(0, tensor)
-            if tensor.use.name == "dense":
+            if tensor.is_dense:
                 break
             tensor = tensor.inputs[0]
         first: Use | None = None
         for node in tail:
             activation = activation_of(node)
-            if node.use and node.use.entry.trait("random"):
+            if node.use and node.use.layer_kind.random:
                 message = f"`{node.use.name}` here disturbs the output itself while training"
                 subject.findings.warning("after-output", node.span, message, "move it before the last dense layer")
             elif first and activation and not first.name == activation.name == "softmax":
@@ -119,22 +118,22 @@ def after_the_output(subject: Subject) -> None:
 
 
 def heavy_dropout(subject: Subject) -> None:
-    for _, use in subject.layers("dropout", "alpha_dropout"):
-        if use["rate"] >= _HEAVY_DROPOUT:
+    for _, use in subject.layers():
+        if use.layer_kind.drops and (rate := use.number("rate")) >= _HEAVY_DROPOUT:
             subject.findings.warning(
                 "heavy-dropout",
                 use.span_of("rate"),
-                f"this drops {use['rate']:.0%} of the values: the rate is the share dropped, not the share kept",
-                f"to keep {use['rate']:.0%}, write {1 - use['rate']:.2g}",
+                f"this drops {rate:.0%} of the values: the rate is the share dropped, not the share kept",
+                f"to keep {rate:.0%}, write {1 - rate:.2g}",
             )
 
 
 def norms_of_one_value(subject: Subject) -> None:
     train = subject.program.train
-    for node, use in subject.layers("batch_norm", "layer_norm"):
-        if use.name == "layer_norm" and subject.sized.shapes.widths.get(node) == 1:
+    for node, use in subject.layers():
+        if use.layer_kind.normalizes == "row" and subject.sized.shapes.widths.get(node) == 1:
             cause = "each row has 1 value here"
-        elif use.name == "batch_norm" and train["batch_size"] == 1:
+        elif use.layer_kind.normalizes == "batch" and train["batch_size"] == 1:
             cause = "`batch_size` is 1"
         else:
             continue

@@ -80,7 +80,7 @@ def _extents(subject: Subject, declared: Input) -> list[Extent]:
 def unscaled_inputs(subject: Subject) -> None:
     for declared, features in subject.draft.features.items():
         readers = subject.readers[declared]
-        if all(it.use is None or it.use.name in ("batch_norm", "embedding") for it in readers) or _is_ordinal(declared):
+        if all(it.use is None or it.use.layer_kind.takes_any_scale for it in readers) or _is_ordinal(declared):
             continue
         extents = [it for it in _extents(subject, declared) if it.spread]
         if not extents:
@@ -118,7 +118,7 @@ def _is_ordinal(declared: Input) -> bool:
 def ordinals_as_numbers(subject: Subject) -> None:
     columns = subject.draft.columns or {}
     for declared, features in subject.draft.features.items():
-        plain = any(it.use and it.use.name != "embedding" for it in subject.readers[declared])
+        plain = any(it.use and not it.use.layer_kind.reads_indices for it in subject.readers[declared])
         if _is_ordinal(declared) and plain and any(columns[it.columns[0]].distinct > 2 for it in features):
             subject.findings.warning(
                 "ordinal-as-number",

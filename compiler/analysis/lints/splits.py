@@ -25,7 +25,7 @@ def ungrouped_ids(subject: Subject) -> None:
     embedded = {
         name
         for declared, read in subject.draft.roles.inputs.items()
-        if any(it.use and it.use.name == "embedding" for it in subject.readers[declared])
+        if any(it.use and it.use.layer_kind.reads_indices for it in subject.readers[declared])
         for name in read
     }
     predicted = {name for names in subject.draft.roles.targets.values() for name in names}

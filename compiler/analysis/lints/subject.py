@@ -41,11 +41,14 @@ class Subject:
     def ends(self) -> set[Tensor]:
         return {output.tensor for output in self.program.graph.outputs}
 
-    def layers(self, *names: str) -> Iterator[tuple[Node, Use]]:
-        """The layers of the model that have no mistake; with `names`, only those kinds."""
+    def layers(self) -> Iterator[tuple[Node, Use]]:
+        """The layers of the model that have no mistake."""
         for node in self.program.graph.nodes:
-            if node in self.live and node.use and not node.use.failed and (not names or node.use.name in names):
+            if node in self.live and node.use and not node.use.failed:
                 yield node, node.use
+
+    def dense_layers(self) -> Iterator[tuple[Node, Use]]:
+        return ((node, use) for node, use in self.layers() if node.is_dense)
 
     def only_reader(self, tensor: Tensor) -> Node | None:
         """The next layer, where the graph neither branches nor ends."""

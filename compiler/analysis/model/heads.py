@@ -42,9 +42,9 @@ def head_of(tensor: Tensor) -> Head | None:
             continue
         if node.use is None or "activation" in node.use.failed:
             return None
-        if node.use.name == "dense":
+        if node.is_dense:
             dense.append(node)
-        elif node.use.name not in ("concat", "embedding", "glu"):
+        elif node.use.layer_kind.keeps_width:
             pending += [source for source in node.inputs if source not in seen]
             seen.update(node.inputs)
     activation = _final_activation(tensor)
@@ -58,7 +58,7 @@ def _final_activation(tensor: Tensor) -> Use | None:
     while pending:
         node = pending.pop()
         use = node.use if isinstance(node, Node) else None
-        if isinstance(node, Node) and use and (use.entry.trait("random") or use.name in ("linear", "average")):
+        if isinstance(node, Node) and use and use.layer_kind.keeps_activation:
             pending += [source for source in node.inputs if source not in seen]
             seen.update(node.inputs)
         else:

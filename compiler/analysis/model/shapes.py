@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from ...common.diagnostics import Findings, Label
 from ...common.wording import listing
 from ...plan import Construct
-from ...plan.costs import Term, parameter_terms
+from ...plan.layer_kinds import Term, parameter_terms
 from ..resolve.program import Graph, Input, Node, Tensor, Use, activation_of
 
 
@@ -19,7 +19,7 @@ class Shapes:
 
     def layer(self, node: Node) -> Construct:
         assert node.use is not None
-        return node.use.construct(units=self.units[node]) if node.use.name == "dense" else node.use.construct()
+        return node.use.construct(units=self.units[node]) if node.is_dense else node.use.construct()
 
     def terms(self, node: Node) -> list[Term]:
         source = node.inputs[0]
@@ -37,52 +37,52 @@ def infer_shapes(graph: Graph, known: Shapes, open_ended: set[Node], findings: F
             continue
         _check_weight_shapes(node.use, findings)
         width = _width(node, node.use, known, open_ended, findings)
-        if width is not None and (gate := activation_of(node)) and gate.name == "glu":
-            if width % 2:
-                findings.error("width-mismatch", gate.span, f"`glu` halves its width, and {width} is odd")
-            width = None if width % 2 else width // 2
+        if width is not None and node.is_dense and (activation := activation_of(node)):
+            width = _output_width(node, activation, [width], findings)
         if width is not None:
             known.widths[node] = width
     return known
 
 
 def _width(node: Node, use: Use, known: Shapes, open_ended: set[Node], findings: Findings) -> int | None:
-    if use.name == "dense":
+    if node.is_dense:
         if use["units"] is None and node not in open_ended and "units" not in use.failed:
             hint = "only an output's last dense layer may leave its width to the data"
-            findings.error("missing-argument", use.span, "`dense` needs `units`", hint)
-        if units := use["units"] or known.units.get(node):
+            findings.error("missing-argument", use.span, f"`{use.name}` needs `units`", hint)
+        if units := use.optional("units", int) or known.units.get(node):
             known.units[node] = units
         return known.units.get(node)
     if any(source not in known.widths for source in node.inputs):
         return None
-    widths = [known.widths[source] for source in node.inputs]
-    if use.name == "concat":
-        return sum(widths)
-    if use.name == "embedding":
-        return _embedded_width(node, use, known, findings)
-    if len(set(widths)) > 1:
+    if use.layer_kind.reads_indices and node.inputs[0] not in known.index_counts:
+        _report_no_indices(node.inputs[0], use, known, findings)
+        return None
+    return _output_width(node, use, [known.widths[source] for source in node.inputs], findings)
+
+
+def _output_width(node: Node, use: Use, widths: list[int], findings: Findings) -> int | None:
+    kind = use.layer_kind
+    if kind.keeps_width and len(set(widths)) > 1:
         _report_unequal(node, use, widths, findings)
         return None
-    return widths[0]
+    if kind.width == "halved" and widths[0] % 2:
+        findings.error("width-mismatch", use.span, f"`{use.name}` halves its width, and {widths[0]} is odd")
+        return None
+    return kind.output_width(use, widths)
 
 
-def _embedded_width(node: Node, use: Use, known: Shapes, findings: Findings) -> int | None:
-    source = node.inputs[0]
-    if isinstance(source, Input) and source in known.index_counts:
-        return int(known.widths[source] * use["output_dim"])
+def _report_no_indices(source: Tensor, use: Use, known: Shapes, findings: Findings) -> None:
     if isinstance(source, Input) and [it.name for it in source.encoders] == ["ordinal"]:
-        message = "`embedding` needs the data, to count the categories"
+        message = f"`{use.name}` needs the data, to count the categories"
         findings.error("needs-data", use.span, message, "set `source` in data { }, or pass --data")
     else:
         findings.error(
             "embedding-of-non-indices",
             use.span,
-            "`embedding` looks up category numbers, but it is given a tensor of plain "
+            f"`{use.name}` looks up category numbers, but it is given a tensor of plain "
             f"numbers, {known.widths[source]:,} wide",
             "give it an input that ends in ordinal: input city = city -> ordinal",
         )
-    return None
 
 
 def _report_unequal(node: Node, use: Use, widths: list[int], findings: Findings) -> None:

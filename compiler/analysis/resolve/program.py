@@ -4,13 +4,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...common.diagnostics import Fix, Source, Span
+from ...language.arguments import Arguments
 from ...language.catalogue import Entry
 from ...language.syntax import tree
 from ...plan import Construct, Value
+from ...plan.layer_kinds import LayerKind, kind_of
 
 
 @dataclass(eq=False)
-class Use:
+class Use(Arguments):
     """A construct as the spec uses it: checked arguments, defaults filled in, and where each stands."""
 
     entry: Entry
@@ -24,6 +26,10 @@ class Use:
     @property
     def name(self) -> str:
         return self.entry.name
+
+    @property
+    def layer_kind(self) -> LayerKind:
+        return kind_of(self.name)
 
     def __getitem__(self, argument: str) -> Any:
         return self.values[argument]
@@ -71,6 +77,10 @@ class Node:
     inputs: "list[Tensor]"
     span: Span
     tensor: str | None = None
+
+    @property
+    def is_dense(self) -> bool:
+        return self.use is not None and self.use.layer_kind.is_dense
 
 
 Tensor = Input | Node
@@ -125,5 +135,5 @@ def activation_of(tensor: Tensor) -> Use | None:
     """The activation that this very layer applies, unless it is linear."""
     if isinstance(tensor, Input) or tensor.use is None:
         return None
-    use: Use | None = tensor.use["activation"] if tensor.use.name == "dense" else tensor.use
+    use = tensor.use.optional("activation", Use) if tensor.is_dense else tensor.use
     return use if use and use.entry.kind == "activation" and use.name != "linear" else None

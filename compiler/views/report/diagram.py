@@ -7,6 +7,7 @@ from rich.cells import cell_len
 
 from ...common.wording import plural, shorten
 from ...plan import Plan
+from ...plan.layer_kinds import kind_of
 from ..constructs import spell_layer, tensor_names
 from .html import render
 
@@ -39,8 +40,9 @@ def diagram(plan: Plan) -> str:
     in_line = len(model.inputs) == len(model.outputs) == 1 and [it.inputs for it in model.layers] == [
         [it] for it in names[:-1]
     ]
-    plain = all(it.layer.name == "dense" or (not it.parameters and it.layer.name != "glu") for it in model.layers)
-    dense = sum(layer.layer.name == "dense" for layer in model.layers)
+    others = [it for it in model.layers if not kind_of(it.layer.name).is_dense]
+    plain = all(not it.parameters and kind_of(it.layer.name).keeps_width for it in others)
+    dense = len(model.layers) - len(others)
     small = (
         max(model.widths.values()) <= _MOST_UNITS and dense < _MOST_COLUMNS and len(model.layers) < 3 * _MOST_COLUMNS
     )
@@ -51,7 +53,7 @@ def _units(plan: Plan) -> str:
     (declared,), (output,) = plan.model.inputs, plan.model.outputs
     columns = [(declared.width, [shorten(declared.name, 20), plural(declared.width, "input")])]
     for layer in plan.model.layers:
-        if layer.layer.name == "dense":
+        if kind_of(layer.layer.name).is_dense:
             columns.append(
                 (layer.width, [shorten(spell_layer(layer.layer), 22), plural(layer.parameters, "parameter")])
             )

@@ -6,8 +6,9 @@ from ...common.files import shown_path
 from ...common.wording import byte_size, listing, plural, shorten
 from ...language import catalogue
 from ...plan import Construct, LayerPlan, MetricPlan, OutputPlan, Plan, Split
-from ...plan.costs import FLOAT_BYTES, Term, forward_flops, layer_terms, training_bytes
+from ...plan.costs import FLOAT_BYTES, forward_flops, layer_terms, training_bytes
 from ...plan.keras_calls import changed_arguments
+from ...plan.layer_kinds import Term
 from ...plan.named_sets import is_named_set
 from ..constructs import spell_in_full, spell_layer, spell_value, tensor_names
 from .inputs import describe_inputs
