@@ -11,7 +11,7 @@ from ..common.diagnostics import failure
 from ..common.machine import memory_bytes
 from ..common.wording import shorten
 from ..plan import Plan
-from ..plan.costs import FLOAT_BYTES
+from ..plan.costs import feature_row_bytes
 from ..plan.facts import PARTS, DataFacts, Request
 from ..plan.names import column_key
 from .columns.categories import CategoryReading, describe_joins
@@ -120,7 +120,7 @@ def _fit_to_sample(source: DataSource, request: Request) -> Dataset:
 
 def _fits(source: DataSource, dataset: Dataset) -> bool:
     features = [feature for features in dataset.fitted.inputs.values() for feature in features]
-    encoded = source.rows * FLOAT_BYTES * sum(min(it.width, 250) if it.type == "text" else it.width for it in features)
+    encoded = source.rows * sum(feature_row_bytes(it.type, it.width) for it in features)
     raw = source.sampling.size if source.sampling else source.cells.table.size
     return encoded + raw <= memory_bytes() * _MEMORY_SHARE
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 
-from .facts import ColumnFacts
+from .facts import ColumnFacts, is_image
 from .layer_kinds import Term, parameter_terms
-from .types import Construct, InputPlan, Plan
+from .types import ColumnType, Construct, InputPlan, Plan
 
 FLOAT_BYTES = 4
 SPARSE_ROW_BYTES = 1_200
+_MOST_WORDS_PER_ROW = 250
 
 
 def layer_terms(plan: Plan) -> dict[str, list[Term]]:
@@ -32,17 +33,25 @@ def optimizer_slots(optimizer: Construct) -> int:
     return own + sum(bool(optimizer.arguments.get(flag)) for flag in flags)
 
 
+def input_row_bytes(declared: InputPlan) -> int:
+    """One row of an input, as the model is fed it."""
+    return SPARSE_ROW_BYTES if declared.sparse else FLOAT_BYTES * declared.width
+
+
+def feature_row_bytes(kind: ColumnType, width: int) -> int:
+    """One row of a feature, before there is a plan. A text stores only the words that it has."""
+    return FLOAT_BYTES * (min(width, _MOST_WORDS_PER_ROW) if kind == "text" else width)
+
+
 def encoded_row_bytes(declared: InputPlan, columns: Mapping[str, ColumnFacts]) -> int:
-    if declared.sparse:
-        return SPARSE_ROW_BYTES
+    """One row of an input in memory, where an image stays in bytes."""
     read = [columns[name] for feature in declared.features for name in feature.columns]
-    pixels = len(declared.features) == 1 and all(it.whole and it.low >= 0 and it.high <= 255 for it in read)
-    kept = pixels and sum(it.width for it in read) == declared.width >= 16
-    return declared.width * (1 if kept else FLOAT_BYTES)
+    as_read = not declared.sparse and len(declared.features) == 1 and sum(it.width for it in read) == declared.width
+    return declared.width if as_read and is_image(read) else input_row_bytes(declared)
 
 
 def shard_row_bytes(plan: Plan) -> int:
-    inputs = sum(SPARSE_ROW_BYTES if it.sparse else FLOAT_BYTES * it.width for it in plan.model.inputs)
+    inputs = sum(map(input_row_bytes, plan.model.inputs))
     return inputs + 12 + sum(8 * (1 if it.labels and it.task == "classes" else it.width) for it in plan.model.outputs)
 
 

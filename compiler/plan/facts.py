@@ -1,11 +1,14 @@
 """What analysis may know about the data. The data layer measures it; analysis only reads it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
 from .types import ColumnType, DataPlan, Feature, OutputPlan, Plan
 
 PARTS = ("train", "validation", "test")
+PIXEL_RANGE = (0, 255)
+FEWEST_PIXELS = 16
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,13 @@ class ColumnFacts:
     """Whether they plainly are such labels."""
     bookkeeping: bool = False
     """True of a row index that the file's writer added."""
+
+
+def is_image(columns: Sequence[ColumnFacts]) -> bool:
+    """Whether these columns, side by side, look like pixels: many values, each of which fits in a byte."""
+    darkest, brightest = PIXEL_RANGE
+    in_bytes = all(it.whole and it.low >= darkest and it.high <= brightest for it in columns)
+    return in_bytes and sum(it.width for it in columns) >= FEWEST_PIXELS
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """What is known of Keras's named data sets, so that a spec compiles without downloading them."""
 
-from .facts import ColumnFacts, DataFacts, LabelFacts, Request
+from .facts import PIXEL_RANGE, ColumnFacts, DataFacts, LabelFacts, Request
 from .types import Feature
 
 IN_MEMORY = "<data>"
@@ -18,7 +18,7 @@ def known_columns(name: str) -> dict[str, ColumnFacts]:
     if name == "imdb":
         content, classes = ColumnFacts("text", "text", rows, rows), 2
     else:
-        content, classes = ColumnFacts("image", "vector", rows, rows, 0, 784, 0, 255, 80, whole=True), 10
+        content, classes = ColumnFacts("image", "vector", rows, rows, 0, 784, *PIXEL_RANGE, 80, whole=True), 10
     examples = tuple(map(str, range(classes)))
     label = ColumnFacts("label", "number", rows, classes, high=classes - 1, spread=1, whole=True, examples=examples)
     return {content.name: content, "label": label}

@@ -87,9 +87,8 @@ def _about_the_curves(run: StoredRun) -> Iterator[str]:
             f"{_where(plan, 'train.epochs')} to see how far it goes."
         )
     elif run.manifest.best_epoch:
-        stopped = f"Training stopped after {plural(epochs - run.manifest.best_epoch, 'more epoch')} with no gain. " * (
-            epochs < plan.train.epochs
-        )
+        more = plural(epochs - run.manifest.best_epoch, "more epoch")
+        stopped = f"Training stopped after {more} with no gain. " if epochs < plan.train.epochs else ""
         watched = shorten(plan.train.monitor) if curve(run, plan.train.monitor) else "The loss"
         yield f"{watched} was best at epoch {best}. {stopped}The model has that epoch's weights."
     elif best is None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ...common.wording import shorten
 from ...plan import Construct, Feature
-from ...plan.facts import ColumnFacts
+from ...plan.facts import PIXEL_RANGE, ColumnFacts
 from ..model.features import BLOCK_SIZE
 from ..model.tasks import Goal
 from ..resolve.program import Input
@@ -98,8 +98,8 @@ def unscaled_inputs(subject: Subject) -> None:
             message = f"the columns of input `{declared.name}` differ widely in size: {runs}, and {other}"
         else:
             continue
-        pixels = (largest.low, largest.high) == (0, 255) and len(features) == 1
-        encoder = "rescale(1 / 255)" if pixels else "standardize"
+        pixels = (largest.low, largest.high) == PIXEL_RANGE and len(features) == 1
+        encoder = f"rescale(1 / {largest.high:g})" if pixels else "standardize"
         advice = (
             "check its last encoder"
             if declared.encoders and declared.encoders[-1].name in ("rescale", "standardize")

@@ -7,7 +7,7 @@ from typing import Any
 from ...common.diagnostics import Findings, Span
 from ...common.wording import listing, shorten
 from ...plan import ColumnType, Construct, Feature
-from ...plan.facts import ColumnFacts
+from ...plan.facts import ColumnFacts, is_image
 from ..resolve.constructs import default_use
 from ..resolve.program import Input, Use
 from .columns import Columns, spell_column
@@ -107,9 +107,8 @@ def automatic_feature(block: list[ColumnFacts], span: Span) -> Feature:
     elif column.type == "date":
         encoders = [encoder("date_parts")]
     elif column.type == "vector":
-        image = column.whole and column.low >= 0 and column.high <= 255 and column.width >= BLOCK_SIZE
         fill = [encoder("fill")] if column.missing else []
-        encoders = [*fill, encoder("standardize", std="global" if image else "each")]
+        encoders = [*fill, encoder("standardize", std="global" if is_image([column]) else "each")]
     elif share_one_scale(block):
         encoders = [encoder("fill"), encoder("standardize", std="global")]
     else:

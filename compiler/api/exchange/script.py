@@ -84,7 +84,8 @@ def _load(plan: Plan, scales: Mapping[str, TargetScale], stored: StoredArrays) -
             yield f"    {name} = np.zeros((len(data[f'{{part}}.weights']), {declared.width}), 'float32')"
             yield f"    {name}[data[f'{key}.rows'], data[f'{key}.columns']] = data[f'{key}']"
         else:
-            scaling = f" * data[f'{key}.scale'] + data[f'{key}.offset']" * (stored.kinds[declared.keras_name] is Bytes)
+            in_bytes = stored.kinds[declared.keras_name] is Bytes
+            scaling = f" * data[f'{key}.scale'] + data[f'{key}.offset']" if in_bytes else ""
             yield f"    {name} = data[f'{key}']{scaling}"
     for output in model.outputs:
         yield from _comment(f"The target is {describe_task(output)}.", "    ")
@@ -140,7 +141,7 @@ def _build(plan: Plan) -> Iterator[str]:
         for call in layer_calls(model, layer):
             function = call.path.startswith("activations.")
             tensor = (
-                _python(call).replace("(", f"({tensor}{', ' * bool(call.arguments)}", 1)
+                _python(call).replace("(", f"({tensor}{', ' if call.arguments else ''}", 1)
                 if function
                 else f"{_python(call)}({tensor})"
             )
@@ -207,16 +208,13 @@ def _metric(named: MetricPlan, output: OutputPlan) -> str | None:
 def _fit(plan: Plan, scales: Mapping[str, TargetScale], stored: StoredArrays) -> Iterator[str]:
     train, outputs = plan.train, plan.model.outputs
     weighted = train.sample_weight or _weights_by_row(plan)
-    arguments = [
-        "x",
-        "y",
-        f"batch_size={train.batch_size}",
-        f"epochs={train.epochs}",
-        *["shuffle=False"] * (not train.shuffle),
-    ]
-    arguments += ["validation_data=load('validation')"] * ("validation" in stored.parts) + [
-        "sample_weight=weights"
-    ] * bool(weighted)
+    arguments = ["x", "y", f"batch_size={train.batch_size}", f"epochs={train.epochs}"]
+    if not train.shuffle:
+        arguments.append("shuffle=False")
+    if "validation" in stored.parts:
+        arguments.append("validation_data=load('validation')")
+    if weighted:
+        arguments.append("sample_weight=weights")
     if outputs[0].class_weights and not weighted:
         arguments.append(f"class_weight={dict(enumerate(outputs[0].class_weights))}")
     if train.patience is not None:
@@ -225,7 +223,7 @@ def _fit(plan: Plan, scales: Mapping[str, TargetScale], stored: StoredArrays) ->
             f"callbacks=[{averaging}keras.callbacks.EarlyStopping({_monitor(plan)!r}, patience={train.patience}, "
             f"mode={train.monitor_best!r}, restore_best_weights=True)]"
         )
-    yield f"x, y{', weights' * bool(weighted)} = load('train')"
+    yield f"x, y{', weights' if weighted else ''} = load('train')"
     fit = ["model.fit(", *(f"    {argument}," for argument in [*arguments, "verbose=2"]), ")"]
     if train.members == 1:
         yield from ["model = build()", *fit]
@@ -246,7 +244,7 @@ def _fit(plan: Plan, scales: Mapping[str, TargetScale], stored: StoredArrays) ->
     if scales:
         yield "# Number targets are scaled in load(), so their errors here are in scaled units."
     yield f"for part in {stored.parts}:"
-    yield f"    x, y{', weights' * bool(weighted)} = load(part)"
+    yield f"    x, y{', weights' if weighted else ''} = load(part)"
     yield "    print(part, model.evaluate(x, y, batch_size=1024, verbose=0, return_dict=True))"
 
 
@@ -257,4 +255,4 @@ def _monitor(plan: Plan) -> str:
         for output in outputs
         for metric in ["loss", *(named.name for named in output.metrics)]
     }
-    return "val_" * plan.train.monitor.startswith("val_") + theirs.get(name, name)
+    return ("val_" if plan.train.monitor.startswith("val_") else "") + theirs.get(name, name)

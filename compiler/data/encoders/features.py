@@ -10,6 +10,7 @@ from msgspec import Struct
 from ...common.diagnostics import failure
 from ...common.wording import shorten
 from ...plan import ColumnType, Feature
+from ...plan.facts import FEWEST_PIXELS
 from ..columns.categories import CategoryReading
 from ..columns.cells import Rows
 from ..matrices import Array, Bytes, Dense, Matrix, OneHot, Sparse, sparse_side_by_side
@@ -17,7 +18,6 @@ from .calendar import DateParts
 from .numbers import FITTERS, Affine, Fill, Log1p, Numbers, NumberStep
 from .vocabularies import Categories, Ordinals, Words, value_counts
 
-_BYTE_BLOCK = 16
 _CHUNK_VALUES = 1 << 22
 _ROWS_WORTH_THREADS = 100_000
 Lookup = Categories | Ordinals | Words | DateParts | None
@@ -183,6 +183,6 @@ def number_block(columns: list[str], kind: ColumnType, rows: Rows) -> Array:
     if kind in ("vector", "tags"):
         return arrays[0]
     with np.errstate(invalid="ignore"):
-        if len(arrays) >= _BYTE_BLOCK and all((array.astype(np.uint8) == array).all() for array in arrays):
+        if len(arrays) >= FEWEST_PIXELS and all((array.astype(np.uint8) == array).all() for array in arrays):
             arrays = [array.astype(np.uint8) for array in arrays]
     return np.column_stack(arrays)

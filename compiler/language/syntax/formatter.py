@@ -57,9 +57,12 @@ class _Formatter:
         for item in [*items, None]:
             start, first = item.span.start if item else end, len(lines)
             for comment in self._take(start):
-                lines += [""] * self._blank_before(comment.start) + [indent + comment.text.rstrip()]
+                if self._blank_before(comment.start):
+                    lines.append("")
+                lines.append(indent + comment.text.rstrip())
             if item:
-                lines += [""] * self._blank_before(start)
+                if self._blank_before(start):
+                    lines.append("")
                 body = self._block(item) if isinstance(item, tree.Block) else self._statement(item, indent)
                 lines += self._with_trailing(body, item.span.end, indent)
             if (after_block or isinstance(item, tree.Block)) and lines[first:] and "" not in lines[first : first + 1]:
@@ -190,7 +193,7 @@ def _flat(part: tree.Argument | tree.Expression) -> str:
         case tree.Argument(name=name, value=value):
             return f"{name.span.text} = {_flat(value)}" if name else _flat(value)
         case tree.Number(digits=digits, percent=percent):
-            return digits + "%" * percent
+            return f"{digits}%" if percent else digits
         case tree.List(items=items):
             return f"[{', '.join(map(_flat, items))}]"
         case tree.Group(inner=inner):

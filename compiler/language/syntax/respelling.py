@@ -57,6 +57,6 @@ def _habit(word: Lexeme, source: Source) -> _Habit | None:
     if text == ";":
         return _Habit("statements need no `;`", "")
     if text in _MARKS:
-        gap = " " * (_MARKS[text] == "=" and not source.text[word.start - 1].isspace())
+        gap = " " if _MARKS[text] == "=" and not source.text[word.start - 1].isspace() else ""
         return _Habit(f"write `{_MARKS[text]}`, not `{text}`", gap + _MARKS[text], stand_in=_MARKS[text])
     return None

@@ -111,7 +111,7 @@ def _boxes(plan: Plan) -> str:
         note=note,
         box_height=_BOX_HEIGHT,
         width=2 * half,
-        height=bottom + _MARGIN + 20 * bool(note),
+        height=bottom + _MARGIN + (20 if note else 0),
     )
 
 

@@ -35,7 +35,10 @@ def diagnostics_page() -> str:
 
 def _example(example: Example) -> str:
     parts = [f"# {name}\n{_head(text)}" for name, text in example.files.items()]
-    parts += [example.spec.strip()] * bool(example.spec) + [f"$ {example.command}"] * (example.command != CHECK)
+    if example.spec:
+        parts.append(example.spec.strip())
+    if example.command != CHECK:
+        parts.append(f"$ {example.command}")
     return "\n\n".join(parts)
 
 

@@ -88,7 +88,7 @@ def _raw(declared: InputPlan, rows: "Rows", index: int) -> tuple[str, int]:
         return _values(values, start), start
     cells = [rows.raw(name)[index] for name in names[:_SAMPLE_VALUES]]
     shown = ["(missing)" if cell is None else shorten(str(cell), max(20, 90 // len(cells))) for cell in cells]
-    return " | ".join(shown + ["…"] * (len(names) > _SAMPLE_VALUES)), 0
+    return " | ".join([*shown, "…"] if len(names) > _SAMPLE_VALUES else shown), 0
 
 
 def _values(values: "Array", start: int) -> str:
