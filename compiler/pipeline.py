@@ -27,7 +27,8 @@ from .language.syntax.parser import parse
 from .language.syntax.strings import quote
 from .plan import DataPlan, Plan, SpecText, Split
 from .plan.facts import DataFacts, Evidence
-from .plan.named_sets import IN_MEMORY, is_named_set, known_columns, known_facts
+from .plan.named_sets import known_columns, known_facts
+from .plan.origins import IN_MEMORY, InMemory, NamedSet
 
 if TYPE_CHECKING:
     from .data.dataset import Dataset
@@ -57,13 +58,11 @@ class Job:
         source = Source(spec.file, spec.text)
         settings = resolve(parse(source, findings), spec.overrides, findings).data
         written = plan_data(settings, spec.folder, str(Path.cwd()), None, findings)
-        paths = {
-            "data.source": (plan.data.source, written.source),
-            "data.validation": (plan.data.validation.path, written.validation.path),
-            "data.test": (plan.data.test.path, written.test.path),
-        }
-        moved = {key: quote(path) for key, (path, was) in paths.items() if path and path not in (was, IN_MEMORY)}
-        data = IN_MEMORY if plan.data.source == IN_MEMORY else None
+        changed = plan.data.paths.items() - written.paths.items()
+        moved = {f"data.{setting}": quote(path) for setting, path in sorted(changed)}
+        if isinstance(origin := plan.data.origin, NamedSet) and origin != written.origin:
+            moved["data.source"] = origin.name
+        data = IN_MEMORY if isinstance(origin, InMemory) else None
         return cls(source, Path(spec.folder), {**spec.overrides, **moved, **overrides}, data)
 
     def on(self, data: Any) -> "Job":
@@ -128,8 +127,8 @@ def _meet_data(
     """As much of the data as can be had. With none, the rest of the spec is still checked."""
     if data.source is None or program.data.failed:
         return draft_plan(program, data, None, findings), None, None, None
-    if is_named_set(data.source) and not sources.load_named_set:
-        known = draft_plan(program, data, known_columns(data.source), findings)
+    if isinstance(origin := data.origin, NamedSet) and not sources.load_named_set:
+        known = draft_plan(program, data, known_columns(origin.name), findings)
         return known, known_facts(known.request()), None, None
 
     from .data.dataset import prepare

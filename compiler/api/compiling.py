@@ -1,10 +1,9 @@
-"""The Python API. The commands are thin shells over it."""
+"""The Python API for specs: compile one, and then show, build or run it."""
 
 import html
 import os
 import sys
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +18,6 @@ from ..language.syntax.strings import as_spec_text
 from ..pipeline import Compilation, Job, compile_job
 from ..plan import Plan
 from ..plan.document import json_text, read_plan
-from ..plan.named_sets import IN_MEMORY, is_named_set
 from ..training.named_sets import load_named_set
 from ..views.terminal.notes import print_notes
 from ..views.terminal.text import Shown
@@ -54,19 +52,6 @@ def job_of(spec: PathLike, overrides: Mapping[str, str]) -> Job:
     if not is_spec(job.source):
         raise not_a_spec(job.source.name)
     return job
-
-
-def check_plan(path: Path, data: str | None, overrides: Mapping[str, str]) -> list[Diagnostic]:
-    """What `mlp run` would say of a plan. Nothing in it can be fixed, since the spec that it quotes is only a copy."""
-    try:
-        compiled = compile(path, data, overrides)
-        source = compiled.plan.data.source
-        if source not in (None, IN_MEMORY) and not is_named_set(source):
-            compiled.with_data(Progress())
-        found = compiled.warnings
-    except MlpError as error:
-        found = error.diagnostics
-    return [replace(it, fixes=()) for it in found]
 
 
 def _is_text(spec: PathLike) -> bool:
@@ -113,6 +98,11 @@ class CompiledPlan:
         return self.compilation.diagnostics if self.compilation else []
 
     @property
+    def row_notes(self) -> list[str]:
+        """The notes but for the one on unused columns, which are the spec's own choice."""
+        return self.compilation.row_notes if self.compilation else []
+
+    @property
     def notes(self) -> list[str]:
         """The rows and columns that were left out, and what was guessed about the data."""
         return self.compilation.notes if self.compilation else []
@@ -142,14 +132,14 @@ class CompiledPlan:
 
     def write(self, out: PathLike) -> None:
         """Writes plan.json, diagram.svg and the untrained model.keras."""
-        from ..runs.guard import data_paths, refuse_harm
+        from ..runs.guard import refuse_harm
         from ..views.report.diagram import diagram
 
         folder = Path(out)
         if (folder / "run.json").exists():
             raise failure("run-exists", folder, "this folder holds a run, and a run is never overwritten")
-        refuse_harm(folder / "plan.json", data_paths(self.plan.data), replaces="a plan")
-        refuse_harm(folder / "diagram.svg", data_paths(self.plan.data))
+        refuse_harm(folder / "plan.json", self.plan.data.paths.values(), replaces="a plan")
+        refuse_harm(folder / "diagram.svg", self.plan.data.paths.values())
         refuse_harm(folder / "model.keras", replaces="a model" if _holds_untrained_model(folder) else None)
         model = self.keras_model()
         make_folder(folder)

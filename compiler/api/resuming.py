@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from ..common.diagnostics import failure
 from ..language.syntax.strings import as_spec_text
 from ..plan import Plan
-from ..plan.named_sets import IN_MEMORY
+from ..plan.origins import IN_MEMORY
 from ..runs import folder as files
 from ..runs.folder import RunFolder
 from ..runs.soundness import refuse_unsound

@@ -2,21 +2,25 @@
 
 import html
 import os
+import sys
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import polars as pl
+from msgspec.structs import astuple
 
 from ..common.progress import Progress
 from ..language.syntax.strings import as_spec_text
-from ..runs.guard import data_paths, refuse_harm, refuse_table_of_inputs
-from ..runs.inference import NewRows
+from ..plan import Reading
+from ..runs.folder import PLAN, RunFolder
+from ..runs.guard import refuse_harm, refuse_table_of_inputs
+from ..runs.predictor import Scoring
 from ..runs.run import StoredRun
 from ..runs.scoring.assessment import Assessment
-from ..runs.soundness import refuse_unfit_baseline, refuse_unsound_results
-from ..runs.writers import write_table
+from ..runs.soundness import refuse_unsound_results
+from ..runs.writers import write_csv, write_json, write_table
 from ..views.terminal.evaluation import describe_assessment
 from ..views.terminal.results import describe_run
 from ..views.terminal.text import Shown
@@ -27,6 +31,23 @@ PathLike = str | os.PathLike[str]
 def load(folder: PathLike) -> "Run":
     """Opens a finished run. Neither this nor predicting imports TensorFlow."""
     return Run(Path(folder))
+
+
+def load_to_compare(folders: Sequence[PathLike]) -> "list[Run]":
+    runs = [load(folder) for folder in folders]
+    for run in runs:
+        refuse_unsound_results(run.folder, run.plan)
+    return runs
+
+
+def plan_file(folder: PathLike) -> Path:
+    """That of a run, finished or not, once it is known to be the run's own."""
+    return RunFolder(Path(folder)).checked(PLAN)
+
+
+class Written(NamedTuple):
+    rows: int
+    notes: list[str]
 
 
 class Evaluation(Assessment, frozen=True):
@@ -44,52 +65,68 @@ class Run(StoredRun):
         self, data: Any, keep: Sequence[str] | str = (), set: Mapping[str, object] | None = None
     ) -> pl.DataFrame:
         """A row for each row of the data: the `keep` columns, then each output and its probabilities."""
-        new = self.new_rows(data, set)
-        frame = pl.concat(self.predictions(new, [keep] if isinstance(keep, str) else keep), how="vertical_relaxed")
-        _warn(new)
-        return frame
+        new = self.predictor.new_rows(data, self._reading(set))
+        table = pl.concat(self.predictor.tables(new, _listed(keep)), how="vertical_relaxed")
+        _warn(new.notes())
+        return table
 
     def predict_to(
         self, data: Any, out: PathLike, keep: Sequence[str] | str = (), set: Mapping[str, object] | None = None
     ) -> None:
         """Like `predict`, but it writes a file, and never holds all the rows."""
-        kept = [keep] if isinstance(keep, str) else keep
-        new = self.new_rows(data, set, out=out, kept=kept)
-        frames = self.predictions(new, kept)
-        new.further_notes.update(write_table(frames, Path(out)))
-        _warn(new)
+        _warn(self.write_predictions(data, Path(out), _listed(keep), set, Progress()).notes)
 
     def evaluate(
         self, data: Any, mistakes: PathLike | None = None, set: Mapping[str, object] | None = None
     ) -> Evaluation:
         """Scores labelled data beside a trivial baseline. `mistakes` is a file for the rows that it got wrong."""
-        new = self.new_rows(data, set, out=mistakes)
-        found = self.assess(new, None if mistakes is None else Path(mistakes))
-        _warn(new)
-        return Evaluation(found.rows, found.metrics, found.baseline, found.confusion)
+        scoring = self.score(data, None if mistakes is None else Path(mistakes), set, Progress())
+        _warn(scoring.notes)
+        return Evaluation(*astuple(scoring.assessment))
 
-    def new_rows(
+    def write_predictions(
         self,
         data: Any,
+        to: Path | Literal["csv", "json"],
+        keep: Sequence[str],
         set: Mapping[str, object] | None,
-        progress: Progress | None = None,
-        out: PathLike | None = None,
-        kept: Sequence[str] = (),
-    ) -> NewRows:
-        if out:
-            read = os.fspath(data) if isinstance(data, str | os.PathLike) else None
-            refuse_harm(Path(out), [read, *data_paths(self.plan.data)], self.folder)
-            refuse_table_of_inputs(Path(out), self.plan, kept)
-        reading = self.plan.data.reading
-        if set:
-            from ..analysis.resolve.data_settings import reading_with
+        progress: Progress,
+    ) -> Written:
+        """To a file, or in that format to standard output."""
+        if isinstance(to, Path):
+            self._refuse_harm(to, data, keep)
+        new = self.predictor.new_rows(data, self._reading(set), progress)
+        tables = self.predictor.tables(new, keep)
+        if to == "json":
+            write_json(tables, sys.stdout.buffer)
+        else:
+            new.further_notes.update(write_csv(tables, sys.stdout.buffer) if to == "csv" else write_table(tables, to))
+        return Written(new.count, new.notes())
 
-            reading = reading_with(reading, as_spec_text(set))
-        return NewRows(self.plan.model, self.fitted, data, reading, progress or Progress())
+    def first_predictions(
+        self, data: Any, keep: Sequence[str], set: Mapping[str, object] | None
+    ) -> tuple[pl.DataFrame, list[str]]:
+        """The first batch alone, and the notes on it."""
+        new = self.predictor.new_rows(data, self._reading(set))
+        return next(self.predictor.tables(new, keep)), new.notes()
 
-    def assess(self, new: NewRows, mistakes: Path | None) -> Assessment:
-        refuse_unfit_baseline(self.folder, self.plan)
-        return super().assess(new, mistakes)
+    def score(self, data: Any, mistakes: Path | None, set: Mapping[str, object] | None, progress: Progress) -> Scoring:
+        """`evaluate`, with its notes as data."""
+        if mistakes:
+            self._refuse_harm(mistakes, data, ())
+        return self.predictor.score(self.predictor.new_rows(data, self._reading(set), progress), mistakes)
+
+    def _refuse_harm(self, out: Path, data: Any, keep: Sequence[str]) -> None:
+        read = os.fspath(data) if isinstance(data, str | os.PathLike) else None
+        refuse_harm(out, [read, *self.plan.data.paths.values()], self.folder)
+        refuse_table_of_inputs(out, self.plan, keep)
+
+    def _reading(self, set: Mapping[str, object] | None) -> Reading | None:
+        if not set:
+            return None
+        from ..analysis.resolve.data_settings import reading_with
+
+        return reading_with(self.plan.data.reading, as_spec_text(set))
 
     def report(self, out: PathLike | None = None) -> Path:
         """Writes the HTML report again, by default in the run's folder."""
@@ -108,6 +145,10 @@ class Run(StoredRun):
         return f'<iframe sandbox title="The report" style="{style}" srcdoc="{html.escape(report_page(self))}"></iframe>'
 
 
-def _warn(new: NewRows) -> None:
-    for note in new.notes():
+def _listed(keep: Sequence[str] | str) -> Sequence[str]:
+    return [keep] if isinstance(keep, str) else keep
+
+
+def _warn(notes: list[str]) -> None:
+    for note in notes:
         warnings.warn(note, stacklevel=3)

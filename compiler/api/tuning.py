@@ -20,7 +20,6 @@ from ..language.syntax.rewriting import with_values
 from ..language.syntax.strings import as_spec_text, quote
 from ..pipeline import Compilation, compile_job
 from ..plan.document import parse_versioned
-from ..plan.named_sets import IN_MEMORY
 from ..runs import folder as files
 from ..runs.folder import RunFolder
 from ..runs.searches import Ranking
@@ -166,9 +165,8 @@ def _train_winner(folder: RunFolder, compilation: Compilation, ranking: Ranking,
             *{f"{it.state} {it.cause}".strip(): None for it in ranking.trials[:3]},
         )
     # The spec will lie in another folder, so its paths are written out in full.
-    paths = {"data.source": data.source, "data.validation": data.validation.path, "data.test": data.test.path}
     values = {key: _as_written(compilation, key, text) for key, text in job.overrides.items()}
-    values |= winner.values | {key: quote(path) for key, path in paths.items() if path and path != IN_MEMORY}
+    values |= winner.values | {f"data.{setting}": quote(path) for setting, path in data.paths.items()}
     text = with_values(Source(_BEST, job.source.text), values)
     run, best = folder.path / _RUN, folder.path / _BEST
     trained = RunFolder(run).plan().spec.text if (run / files.MANIFEST).exists() else None

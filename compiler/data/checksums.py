@@ -8,16 +8,15 @@ import numpy as np
 
 from ..common.files import sha256_of
 from ..plan import DataPlan
-from ..plan.named_sets import IN_MEMORY, is_named_set
+from ..plan.origins import InMemory, NamedSet
 from .matrices import Examples
 from .sources import source_files
 
 
 def data_checksums(data: DataPlan, parts: Iterable[Examples]) -> list[tuple[str, str]]:
     """Each file's name and SHA-256. Rows that come from no file have that of their encoded values."""
-    unfiled = data.source == IN_MEMORY or is_named_set(data.source)
-    sources = filter(None, (None if unfiled else data.source, data.validation.path, data.test.path))
-    found = [(path.name, sha256_of(path)) for source in sources for path in source_files(source)]
+    found = [(path.name, sha256_of(path)) for source in data.paths.values() for path in source_files(source)]
+    unfiled = isinstance(data.origin, InMemory | NamedSet)
     return [(str(data.source), _of_examples(parts)), *found] if unfiled else found
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..common.diagnostics import MlpError, failure
 from ..plan import DataPlan, Reading
-from ..plan.named_sets import IN_MEMORY, is_named_set
+from ..plan.origins import IN_MEMORY, Files, NamedSet
 
 if TYPE_CHECKING:
     from .source import DataSource
@@ -24,19 +24,19 @@ class Sources:
         from .source import DataSource
         from .table import SourceTables
 
-        assert data.source is not None
-        if data.source == IN_MEMORY:
-            from .sources.in_memory import table_in_memory
+        match data.origin:
+            case Files(path):
+                return DataSource.of_files(path, data.reading)
+            case NamedSet(name):
+                assert self.load_named_set is not None
+                return DataSource(self.load_named_set(name, data.reading))
+            case _ if table is None:
+                message = "this plan's rows came from Python"
+                raise failure("needs-data", IN_MEMORY, message, "pass them again, as `data`")
+            case _:
+                from .sources.in_memory import table_in_memory
 
-            if table is None:
-                raise failure(
-                    "needs-data", IN_MEMORY, "this plan's rows came from Python", "pass them again, as `data`"
-                )
-            return DataSource(SourceTables(table_in_memory(table, data.reading)))
-        if not is_named_set(data.source):
-            return DataSource.of_files(data.source, data.reading)
-        assert self.load_named_set is not None
-        return DataSource(self.load_named_set(data.source, data.reading))
+                return DataSource(SourceTables(table_in_memory(table, data.reading)))
 
 
 class SourceCache(Sources):
@@ -50,8 +50,8 @@ class SourceCache(Sources):
     def open(self, data: DataPlan, table: Any = None) -> "DataSource":
         from .sources import file_stamps
 
-        stored = data.source and data.source != IN_MEMORY and not is_named_set(data.source)
-        key = (data.source, data.reading, id(table), file_stamps(data.source) if stored and data.source else None)
+        stamps = file_stamps(origin.path) if isinstance(origin := data.origin, Files) else None
+        key = (origin, data.reading, id(table), stamps)
         if key != self._key or self._kept is None:
             try:
                 self._kept = super().open(data, table)

@@ -3,14 +3,7 @@
 from .facts import PIXEL_RANGE, ColumnFacts, DataFacts, LabelFacts, Request
 from .types import Feature
 
-IN_MEMORY = "<data>"
-"""The source of a plan whose rows came from Python."""
-
 _ROWS = {"mnist": (60_000, 10_000), "fashion_mnist": (60_000, 10_000), "imdb": (25_000, 25_000)}
-
-
-def is_named_set(source: str | None) -> bool:
-    return source in _ROWS
 
 
 def known_columns(name: str) -> dict[str, ColumnFacts]:

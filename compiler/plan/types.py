@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from ..language.arguments import Arguments
+from .origins import Files, Origin, origin_of
 
 FORMAT_VERSION = 2
 
@@ -83,6 +84,17 @@ class DataPlan(PlanPart, frozen=True):
     copies: Literal["together", "apart"] = "together"
     hashed_split: bool = False
     """Format version 1 placed a streamed row by a hash of its position, and its checkpoints need those parts."""
+
+    @property
+    def origin(self) -> Origin | None:
+        return None if self.source is None else origin_of(self.source)
+
+    @property
+    def paths(self) -> dict[str, str]:
+        """The files that it reads, by the setting that names them."""
+        source = self.source if isinstance(self.origin, Files) else None
+        paths = {"source": source, "validation": self.validation.path, "test": self.test.path}
+        return {setting: path for setting, path in paths.items() if path}
 
 
 class Feature(PlanPart, frozen=True):

@@ -11,7 +11,7 @@ from ..common import limits
 from ..common.diagnostics import MlpError, Source, failure
 from ..common.files import read_bytes, sha256_of, utf8
 from ..language.syntax.recognition import has_spec_name, is_spec
-from ..plan import DataPlan, Plan
+from ..plan import Plan
 from ..plan.names import column_key
 from .folder import MANIFEST, RunFolder, is_run_file
 
@@ -49,10 +49,6 @@ def refuse_table_of_inputs(out: Path, plan: Plan, kept: Sequence[str]) -> None:
     if not is_output and not table.with_columns(list(inputs))[1]:
         message = "this table has all of the model's columns, so it is data, and it would be lost"
         raise failure("cannot-write", out, message, "write to another name, or remove this file first")
-
-
-def data_paths(data: DataPlan) -> list[str | None]:
-    return [data.source, data.validation.path, data.test.path]
 
 
 def _harms(out: Path, sources: Iterable[str | None], run: RunFolder | None, replaces: Kind | None) -> Iterator[str]:

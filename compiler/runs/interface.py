@@ -13,7 +13,7 @@ from ..data.fitted import Fitted
 from ..data.matrices import Array, Matrix
 from ..data.migrations import fitted_from
 from ..plan import ModelPlan, Plan, Reading
-from .inference import NewRows
+from .new_rows import NewRows
 from .predictions import Column, frame_of, prediction_columns
 from .scoring.assessment import answer_names, labels_of
 from .scoring.readout import read_out

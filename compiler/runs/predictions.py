@@ -77,30 +77,32 @@ def _with_unseen(actual: pl.Series, unseen: Unseen | None, index: int) -> pl.Ser
     return actual.cast(pl.String).scatter(rows, [unseen.labels[index][it] for it in unseen.places[rows, index]])
 
 
-def _certainty_word(output: OutputPlan) -> str:
-    return "probability" if gives_probabilities(output) else "score"
+def certainty_name(output: OutputPlan, name: str, label: str | None = None) -> str:
+    """The column for a label's certainty or, with no label, for that of the answer in the column `name`."""
+    word = "probability" if gives_probabilities(output) else "score"
+    return f"{name}_{word}" if label is None else f"{name}_{word}_{label}"
 
 
 def _leading_classes(output: OutputPlan, name: str, predicted: Array) -> Iterator[Column]:
     """The answer's certainty, then each runner-up and its certainty."""
-    labels, word = label_series(output.classes), _certainty_word(output)
+    labels = label_series(output.classes)
     remaining, rows = predicted.copy(), np.arange(len(predicted))
     for place in range(1, _LEADING_CLASSES + 1):
         units, prefix = remaining.argmax(axis=1), f"{name}_{place}" if place > 1 else name
         remaining[rows, units] = -np.inf
         if place > 1:
             yield prefix, labels.gather(units)
-        yield f"{prefix}_{word}", pl.Series(predicted[rows, units])
+        yield certainty_name(output, prefix), pl.Series(predicted[rows, units])
 
 
 def _certainties(output: OutputPlan, name: str, predicted: Array, index: int) -> Iterator[Column]:
-    word = _certainty_word(output)
     if output.task == "classes":
         yield from (
-            (f"{name}_{word}_{label}", pl.Series(predicted[:, unit])) for unit, label in enumerate(output.classes)
+            (certainty_name(output, name, label), pl.Series(predicted[:, unit]))
+            for unit, label in enumerate(output.classes)
         )
     else:
-        yield f"{name}_{word}_{labels_of(output, index)[1]}", pl.Series(predicted[:, index])
+        yield certainty_name(output, name, labels_of(output, index)[1]), pl.Series(predicted[:, index])
 
 
 def frame_of(columns: Iterable[Column]) -> pl.DataFrame:

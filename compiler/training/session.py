@@ -18,7 +18,7 @@ from ..data.opening import Sources
 from ..plan import Plan
 from ..plan.costs import folder_bytes
 from ..plan.document import json_text
-from ..plan.named_sets import IN_MEMORY, is_named_set
+from ..plan.origins import Files
 from ..runs import folder as files
 from ..runs.folder import FOLDER_VERSION, Checksum, Manifest, RunFolder, library_versions
 from ..runs.run import StoredRun
@@ -99,7 +99,7 @@ def training_data_of(folder: RunFolder, plan: Plan, table: Any = None) -> Traini
     """The rows that a run started on, through its own encoders."""
     recorded = folder.manifest().checksums
     # Files are checked before they are read, since other rows could fail in ways that hide the cause.
-    if plan.data.source != IN_MEMORY and not is_named_set(plan.data.source):
+    if isinstance(plan.data.origin, Files):
         _refuse_changed_data(recorded, [Checksum(*it) for it in data_checksums(plan.data, [])])
     fitted = stored_encoders(folder, plan)
     plan, dataset = prepare_for_plan(plan, Sources(load_named_set).open(plan.data, table), fitted.readings)

@@ -118,3 +118,9 @@ def test_ctrl_c_ends_with_status_130():
         process.send_signal(signal.SIGINT)
         assert "Traceback" not in process.communicate(timeout=60)[1]
     assert process.returncode == 130
+
+
+def test_help_lists_the_commands_in_the_order_of_work_and_cuts_no_summary():
+    listed = mlp("--help").stdout.partition("Commands:")[2]
+    assert [line.split()[0] for line in listed.splitlines()[1:5]] == ["init", "check", "compile", "run"]
+    assert "..." not in listed

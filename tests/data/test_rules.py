@@ -17,8 +17,8 @@ from support import compiled, write
 from mlpspec.common.progress import Progress
 from mlpspec.data import sampling
 from mlpspec.data.sources import delimited
-from mlpspec.runs.inference import NewRows
 from mlpspec.runs.interface import Interface
+from mlpspec.runs.new_rows import NewRows
 from mlpspec.runs.predictions import label_series
 
 START = dt.date(1990, 1, 1)

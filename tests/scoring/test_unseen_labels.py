@@ -9,7 +9,7 @@ from sklearn import metrics as sk
 from support import mlp
 
 import mlpspec
-from mlpspec.runs import inference
+from mlpspec.runs import new_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore:::sklearn")
 
@@ -31,8 +31,8 @@ def test_classes_yes_or_no_and_several_labels(monkeypatch):
     )
     new.write_csv("new.csv")
     predicted = run.predict(new).cast(dict.fromkeys(labels, pl.String))
-    monkeypatch.setattr(inference, "_BATCH_VALUES", 140)
-    monkeypatch.setattr(inference, "_COLUMN_VALUES", 1)
+    monkeypatch.setattr(new_rows, "_BATCH_VALUES", 140)
+    monkeypatch.setattr(new_rows, "_COLUMN_VALUES", 1)
     result = mlp("evaluate", run.path, "new.csv", "--json", "--mistakes", "wrong.parquet")
     assert "column `kind`: 3 rows counted as wrong, for a label that the model does not have (Emu, 7)" in result.stderr
     assert "(Maybe)" in result.stderr

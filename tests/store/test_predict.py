@@ -1,5 +1,6 @@
 import csv
 import json
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from support import SPECS, mlp, python, write
 
 import mlpspec
 from mlpspec.data.sources import delimited
-from mlpspec.runs import inference
+from mlpspec.runs import new_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore:column .* filled in", "ignore:.* left out")
 CSV = SPECS / "data/penguins.csv"
@@ -75,7 +76,7 @@ def test_new_categories_and_gaps_are_counted(penguins):
 def test_each_format_in_many_batches(penguins, name, read, monkeypatch):
     whole = penguins.predict(CSV)
     monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", 4_000)
-    monkeypatch.setattr(inference, "_BATCH_VALUES", 500)
+    monkeypatch.setattr(new_rows, "_BATCH_VALUES", 500)
     assert mlp("predict", penguins.path, CSV, "--out", name, "--keep", "species", "--keep", "Year").exit_code == 0
     found = read(name)
     assert found["species_actual"].to_list() == TABLE["species"].to_list()
@@ -149,3 +150,11 @@ def test_tables_and_arrays_from_python():
     expected = run.predict(frame)
     for same in (pa.Table.from_pandas(frame), pl.from_pandas(frame), frame[["a", "b"]].astype(float).to_numpy()):
         assert run.predict(same).equals(expected)
+
+
+def test_the_predictor_gives_answers_and_notes_as_data(penguins):
+    with warnings.catch_warnings(action="error"):
+        found = penguins.predictor.predict(TABLE[:3].with_columns(island=pl.lit("Mars")), ["year"])
+    assert found.notes == ["column `island`: 3 rows with a category unknown to the model (Mars)"]
+    np.testing.assert_array_equal(found.outputs["species"], found.table.select("^species_probability_.*$"))
+    assert found.table["species"].to_list() == [SPECIES[it] for it in found.outputs["species"].argmax(axis=1)]

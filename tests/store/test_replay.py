@@ -7,8 +7,8 @@ from support import compiled, mlp, write
 
 import mlpspec
 from mlpspec.common.progress import Progress
-from mlpspec.runs.inference import NewRows
 from mlpspec.runs.interface import Interface
+from mlpspec.runs.new_rows import NewRows
 
 RANDOM = np.random.default_rng(0)
 WIDTH, HEIGHT = RANDOM.uniform(1, 9, (2, 40)).round(2)

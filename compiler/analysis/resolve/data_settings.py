@@ -10,7 +10,7 @@ from ...common.wording import shorten
 from ...language.syntax import tree
 from ...plan import DataPlan, Reading, Split
 from ...plan.date_formats import date_pattern
-from ...plan.named_sets import IN_MEMORY, is_named_set
+from ...plan.origins import Files, NamedSet, origin_of
 from .program import Use
 from .spelling import report_unknown
 from .statements import resolve
@@ -51,12 +51,8 @@ def plan_data(data: Use, folder: str, working_folder: str, replacement: str | No
 
     source = data["source"]
     if replacement is not None:
-        source = (
-            replacement
-            if is_named_set(replacement) or replacement == IN_MEMORY
-            else _absolute(replacement, working_folder)
-        )
-    elif source is not None and not is_named_set(source):
+        source = _absolute(replacement, working_folder) if isinstance(origin_of(replacement), Files) else replacement
+    elif source is not None and not isinstance(origin_of(source), NamedSet):
         source = path("source")
     reading = plan_reading(data, findings)
     return DataPlan(source, reading, split("validation"), split("test"), None, None, {}, copies=data["copies"])

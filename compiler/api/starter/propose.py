@@ -19,8 +19,8 @@ from ...language.syntax.formatter import format_spec
 from ...language.syntax.strings import as_spec_text
 from ...pipeline import Compilation, Job, compile_job
 from ...plan import DataPlan, Reading, Split
-from ...plan.named_sets import IN_MEMORY
 from ...plan.names import ColumnFinder
+from ...plan.origins import IN_MEMORY
 from .notes import guesses
 from .roles import Roles, assign_roles
 from .targets import TaskOption, guess_task, missing_labels

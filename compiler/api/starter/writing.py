@@ -46,7 +46,8 @@ def spec_text(path: str | None, source: DataSource, reading: Reading, roles: Rol
         f"let rate = {recipe.rate}",
         f"let decay = {recipe.weight_decay}",
     ]
-    lets += [f"let penalty = {spell_value(recipe.l1, 1)}"] * bool(recipe.l1)
+    if recipe.l1:
+        lets.append(f"let penalty = {spell_value(recipe.l1, 1)}")
     inputs = _inputs(columns, roles, recipe, lets)
     blocks = {
         "data": _data(path, reading, roles, recipe, holdout),
@@ -145,16 +146,14 @@ def _inputs(columns: Mapping[str, ColumnFacts], roles: Roles, recipe: Recipe, le
 
 
 def _tune(recipe: Recipe) -> list[str]:
-    penalty = [f"penalty = log_uniform({spell_value(recipe.l1 / 10, 1)}, {spell_value(recipe.l1 * 10, 1)})"] * bool(
-        recipe.l1
-    )
+    penalty = f"penalty = log_uniform({spell_value(recipe.l1 / 10, 1)}, {spell_value(recipe.l1 * 10, 1)})"
     return [
         *_comment("Only `mlp tune` reads this block."),
         f"width = choice({recipe.width // 2}, {recipe.width}, {recipe.width * 2})",
         f"drop = uniform(0, {recipe.dropout * 1.4 + 0.1:.1g})",
         f"rate = log_uniform({spell_value(recipe.rate / 5, 1)}, {spell_value(recipe.rate * 3, 1)})",
         "decay = log_uniform(0.01, 1)",
-        *penalty,
+        *([penalty] if recipe.l1 else []),
     ]
 
 

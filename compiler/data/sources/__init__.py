@@ -1,6 +1,5 @@
 """Files to tables, whole or a batch at a time."""
 
-import codecs
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,15 +9,8 @@ from ...common.files import file_error
 from ...common.wording import listing, shorten
 from ...plan import Reading
 from ..table import SourceTables, Table, refuse_if_too_large, stack
-from .arrays import read_idx_folder, read_npz
-from .delimited import read_delimited
 from .layout import Expected
-from .parquet import read_parquet
-from .records import read_json, read_json_lines
-from .text_files import content_suffix, open_bytes
-from .tidy import tidied
-
-_DELIMITED = (".csv", ".tsv", ".tab", ".txt", ".psv", ".dat", ".data")
+from .registry import batch_reader, whole_reader
 
 
 def read_source(source: str, reading: Reading) -> SourceTables:
@@ -26,10 +18,8 @@ def read_source(source: str, reading: Reading) -> SourceTables:
     if "\0" in source:
         raise failure("missing-file", shorten(source, 200), "there is no such file")
     try:
-        if path.is_dir():
-            return read_idx_folder(path, reading)
-        if path.suffix.lower() == ".npz":
-            return read_npz(path, reading)
+        if read_whole := whole_reader(path):
+            return read_whole(path, reading)
     except OSError as error:
         raise file_error(error.filename or path, "read", error) from error
     tables, held = [], 0.0
@@ -56,7 +46,7 @@ def read_batches(
     names: list[str] = []
     for done, path in enumerate(paths):
         try:
-            for table in _read_file(path, reading, Expected(wanted or names, may_lack)):
+            for table in batch_reader(path, reading)(path, reading, Expected(wanted or names, may_lack)):
                 if not done:
                     names = list(table.columns)
                     reading = table.reading
@@ -66,13 +56,8 @@ def read_batches(
             raise file_error(path, "read", error) from error
 
 
-def comes_in_batches(source: str | None) -> bool:
-    return (
-        source is not None
-        and not Path(source).is_dir()
-        and Path(source).suffix.lower() != ".npz"
-        and "\0" not in source
-    )
+def comes_in_batches(source: str) -> bool:
+    return "\0" not in source and whole_reader(Path(source)) is None
 
 
 def source_files(source: str) -> list[Path]:
@@ -98,31 +83,6 @@ def file_stamps(source: str) -> list[tuple[str, int, int]]:
         return [(str(path), path.stat().st_mtime_ns, path.stat().st_size) for path in source_files(source)]
     except (MlpError, OSError, ValueError):
         return []
-
-
-def _read_file(path: Path, reading: Reading, expected: Expected) -> Iterator[Table]:
-    suffix = content_suffix(path)
-    if suffix in (".parquet", ".pq"):
-        return read_parquet(path, reading, expected.wanted)
-    if suffix in (".json", ".jsonl", ".ndjson"):
-        return (read_json if suffix == ".json" else read_json_lines)(path, reading, expected.wanted)
-    if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
-        from .workbooks import read_workbook
-
-        return tidied(lambda: read_workbook(path, reading, expected))
-    if suffix not in _DELIMITED and _is_binary(path, reading):
-        hint = "the kinds are delimited text such as csv, parquet, json, jsonl, xlsx, npz, and a folder of IDX files"
-        raise failure("bad-file", path, "this file is not text, and its name gives no kind that can be read", hint)
-    return tidied(lambda: read_delimited(path, reading, expected), can_repeat=path.is_file())
-
-
-def _is_binary(path: Path, reading: Reading) -> bool:
-    """Text holds no zero bytes, unless it is in an encoding that the spec names. A pipe can be read only once."""
-    if reading.encoding != Reading().encoding or not path.is_file():
-        return False
-    with open_bytes(path) as (content, _):
-        start = content.read(8_192)
-    return b"\0" in start and not start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
 
 
 def _like_the_first(table: Table, names: list[str], first: Path) -> Table:

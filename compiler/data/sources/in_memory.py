@@ -8,7 +8,7 @@ import polars as pl
 
 from ...common.diagnostics import failure
 from ...plan import Reading
-from ...plan.named_sets import IN_MEMORY
+from ...plan.origins import IN_MEMORY
 from ..table import Table
 from .arrays import series_of_array
 from .records import table_of_records

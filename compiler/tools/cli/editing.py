@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ...common.diagnostics import Findings, MlpError, Source, Span
+from ...common.diagnostics import MlpError
 from .shell import QuietOption, SpecsArgument, command, report
 
 
@@ -35,15 +35,12 @@ def fmt(
 @command("explain")
 def explain(code: Annotated[str | None, typer.Argument(metavar="[CODE]", show_default=False)] = None) -> None:
     """Say why a diagnostic matters, with a wrong spec and the right one. With no code, list them."""
-    from ...analysis.resolve.spelling import report_unknown
-    from ...language.explanations import explanations
+    from ...api.checking import refuse_unknown_code
     from ...views.terminal import explanations as view
     from ...views.terminal.text import show
 
-    if code is not None and code not in explanations():
-        findings, span = Findings(), Span(Source("mlp explain", code), 0, len(code))
-        report_unknown(findings, "unknown-name", span, code, "no diagnostic has this code", explanations())
-        raise MlpError(findings.in_source_order())
+    if code is not None:
+        refuse_unknown_code(code)
     show(view.explain(code) if code else view.list_codes(), sys.stdout)
 
 

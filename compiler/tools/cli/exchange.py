@@ -32,18 +32,15 @@ def export(
     """Write a model as ONNX, as a SavedModel, or as a plain Keras program."""
     from ...api import compiling
     from ...api.exchange import exports
-    from ...runs.folder import PLAN, RunFolder
-    from ...runs.run import StoredRun
+    from ...api.runs import Run, load, plan_file
 
-    chosen: StoredRun | compiling.CompiledPlan
+    chosen: Run | compiling.CompiledPlan
     if source.is_dir() and not (data or set_):
-        chosen = StoredRun(source)
+        chosen = load(source)
     elif source.is_dir() and to != "python":
         raise typer.BadParameter("a trained model cannot take --data or --set")
     else:
-        chosen = compiling.compile(
-            RunFolder(source).checked(PLAN) if source.is_dir() else source, data, overrides(set_)
-        )
+        chosen = compiling.compile(plan_file(source) if source.is_dir() else source, data, overrides(set_))
         report(chosen.warnings)
         if to != "python":
             print("note: a spec's model is untrained. Export a run folder for a trained one.", file=sys.stderr)

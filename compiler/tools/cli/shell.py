@@ -1,7 +1,6 @@
 """What all commands share: options, output and exit status."""
 
 import functools
-import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ...common.diagnostics import Diagnostic, MlpError, failure
+from ...common.diagnostics import Diagnostic, MlpError
 from ...common.files import utf8, write_text
 from ...common.signals import stop_requests
 
@@ -63,7 +62,8 @@ def command(name: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
                 print(f"\n{str(interrupt) or 'interrupted'}", file=sys.stderr)
                 raise typer.Exit(getattr(interrupt, "status", 130)) from None
 
-        return app.command(name)(guarded)
+        # A summary that is given is wrapped. One that is taken from the docstring would be cut short.
+        return app.command(name, short_help=(function.__doc__ or "").partition(". ")[0].rstrip(".") + ".")(guarded)
 
     return register
 
@@ -91,13 +91,10 @@ def heed(warnings: list[Diagnostic], strict: bool) -> None:
 
 
 def refuse_existing(out: Path | None) -> None:
-    if out is None:
-        return
-    from ...runs.guard import refuse_harm
+    if out is not None:
+        from ...api import new_specs
 
-    if os.path.lexists(out):
-        raise failure("cannot-write", out, "this file exists, and a new spec never overwrites one")
-    refuse_harm(out)
+        new_specs.refuse_existing(out)
 
 
 def deliver_spec(text: str, out: Path | None, quiet: bool) -> None:
@@ -110,9 +107,9 @@ def deliver_spec(text: str, out: Path | None, quiet: bool) -> None:
 
 
 def print_json(document: object) -> None:
-    from ...plan.document import json_text
+    from ...views.terminal import documents
 
-    print(json_text(document), end="", flush=True)
+    documents.print_json(document)
 
 
 def _print_version(wanted: bool) -> None:

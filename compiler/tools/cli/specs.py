@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from ...common.diagnostics import Diagnostic, MlpError
+from ...common.diagnostics import Diagnostic
 from ...common.wording import plural
 from ...views.terminal.notes import print_notes
 from .shell import (
@@ -68,24 +68,15 @@ def check(
     quiet: QuietOption = False,
 ) -> None:
     """Find every mistake in specs, those that need the data too."""
-    from ...api import compiling
-    from ...api.fixing import fix_file
-    from ...pipeline import compile_job
+    from ...api import checking
 
     found: list[Diagnostic] = []
     for path in specs:
-        try:
-            if compiling.is_plan(path):
-                found += compiling.check_plan(path, data, overrides(set_))
-                continue
-            job = compiling.job_of(path, overrides(set_)).on(data)
-            fixed, compilation = fix_file(path, job) if fix else (0, compile_job(job))
-            found += compilation.diagnostics
-            print_notes(f"{path}: {note}" if len(specs) > 1 else note for note in compilation.notes if not quiet)
-            if fixed and not quiet:
-                print(f"{path}: applied {plural(fixed, 'fix', 'fixes')}", file=sys.stderr)
-        except MlpError as error:
-            found += error.diagnostics
+        checked = checking.check(path, data, overrides(set_), fix)
+        found += checked.diagnostics
+        print_notes(f"{path}: {note}" if len(specs) > 1 else note for note in checked.notes if not quiet)
+        if checked.fixes_applied and not quiet:
+            print(f"{path}: applied {plural(checked.fixes_applied, 'fix', 'fixes')}", file=sys.stderr)
     errors = sum(it.severity == "error" for it in found)
     if as_json:
         print_json([it.to_json() for it in found])

@@ -54,7 +54,7 @@ def run(
     compiled = compiling.compile(spec, data, overrides(set_))
     heed(compiled.warnings, strict)
     # Rows that are left out are no mere progress.
-    print_notes(compiled.dataset.facts.notes if quiet and compiled.dataset else ())
+    print_notes(compiled.row_notes if quiet else ())
     _show(compiled.run(out, quiet, folds, ray).path, as_json)
 
 
@@ -129,14 +129,14 @@ def tune(
 
 
 def _show(folder: Path, as_json: bool) -> None:
-    from ...runs.run import StoredRun
+    from ...api.runs import load
     from ...views.terminal.results import describe_run
     from ...views.terminal.text import show
 
     if as_json:
-        print_json(StoredRun(folder).to_json())
+        print_json(load(folder).to_json())
     else:
-        show([[], *describe_run(StoredRun(folder))], sys.stdout)
+        show([[], *describe_run(load(folder))], sys.stdout)
 
 
 def _watch(

@@ -2,13 +2,16 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from ...common.wording import plural
 from ...views.terminal.notes import print_notes
 from .shell import JsonOption, QuietOption, ReadingOption, RunArgument, command, overrides, print_json
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _TERMINAL_ROWS = 40
 DataArgument = Annotated[str, typer.Argument(metavar="DATA", show_default=False)]
@@ -28,31 +31,30 @@ def predict(
 ) -> None:
     """Predict each row of a file. With no --out, print a table, or CSV when piped."""
     from ...api.runs import load
-    from ...runs.writers import write_csv, write_json, write_table
-    from ...views.terminal.evaluation import describe_frame
     from ...views.terminal.progress import terminal_progress
-    from ...views.terminal.text import show
 
     finished = load(run)
+    if not (out or as_json) and sys.stdout.isatty():
+        _show_first(*finished.first_predictions(data, keep or [], overrides(set_)))
+        return
     with terminal_progress(sys.stderr, quiet or out is None) as progress:
-        new = finished.new_rows(data, overrides(set_), progress, out, keep or [])
-        frames = finished.predictions(new, keep or [])
-        if out:
-            new.further_notes.update(write_table(frames, out))
-        elif as_json:
-            write_json(frames, sys.stdout.buffer)
-        elif not sys.stdout.isatty():
-            new.further_notes.update(write_csv(frames, sys.stdout.buffer))
-        else:
-            first = next(frames)
-            show(describe_frame(first.head(_TERMINAL_ROWS)), sys.stdout)
-            if first.height > _TERMINAL_ROWS:
-                print(f"\nThese are the first {_TERMINAL_ROWS} rows. --out FILE writes them all.", file=sys.stderr)
-    print_notes(new.notes())
+        to: Path | Literal["csv", "json"] = out or ("json" if as_json else "csv")
+        written = finished.write_predictions(data, to, keep or [], overrides(set_), progress)
+    print_notes(written.notes)
     if out and as_json:
-        print_json({"out": str(out), "rows": new.count, "notes": new.notes()})
+        print_json({"out": str(out), "rows": written.rows, "notes": written.notes})
     elif out and not quiet:
-        print(f"Wrote {plural(new.count, 'row')} to {out}", file=sys.stderr)
+        print(f"Wrote {plural(written.rows, 'row')} to {out}", file=sys.stderr)
+
+
+def _show_first(first: "pl.DataFrame", notes: list[str]) -> None:
+    from ...views.terminal.evaluation import describe_frame
+    from ...views.terminal.text import show
+
+    show(describe_frame(first.head(_TERMINAL_ROWS)), sys.stdout)
+    if first.height > _TERMINAL_ROWS:
+        print(f"\nThese are the first {_TERMINAL_ROWS} rows. --out FILE writes them all.", file=sys.stderr)
+    print_notes(notes)
 
 
 @command("evaluate")
@@ -74,13 +76,12 @@ def evaluate(
 
     finished = load(run)
     with terminal_progress(sys.stderr, quiet) as progress:
-        new = finished.new_rows(data, overrides(set_), progress, mistakes)
-        assessment = finished.assess(new, mistakes)
-    print_notes(new.notes())
+        scoring = finished.score(data, mistakes, overrides(set_), progress)
+    print_notes(scoring.notes)
     if as_json:
-        print_json(assessment)
+        print_json(scoring.assessment)
     else:
-        show(describe_assessment(assessment), sys.stdout)
+        show(describe_assessment(scoring.assessment), sys.stdout)
 
 
 @command("report")
@@ -90,10 +91,9 @@ def report(
     quiet: QuietOption = False,
 ) -> None:
     """Write a run's HTML report, and print its path."""
-    from ...runs.run import StoredRun
-    from ...views.report.page import write_report
+    from ...api.runs import load
 
-    print(write_report(StoredRun(run), out))
+    print(load(run).report(out))
 
 
 @command("compare")
@@ -103,14 +103,11 @@ def compare(
     quiet: QuietOption = False,
 ) -> None:
     """Show runs side by side: their metrics, and what differs between their plans."""
-    from ...runs.run import StoredRun
-    from ...runs.soundness import refuse_unsound_results
+    from ...api.runs import load_to_compare
     from ...views.terminal.comparison import describe_comparison, differences
     from ...views.terminal.text import show
 
-    opened = [StoredRun(path) for path in runs]
-    for run in opened:
-        refuse_unsound_results(run.folder, run.plan)
+    opened = load_to_compare(runs)
     if as_json:
         print_json(
             {

@@ -1,6 +1,6 @@
 """The Language Server Protocol, on pygls."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
@@ -8,13 +8,10 @@ from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
-from ...analysis.lints.allow_comments import allowing
 from ...api.editor import lookup
 from ...api.editor.completion import completions
-from ...common.diagnostics import Diagnostic, Fix, MlpError, Source, Span
-from ...data.opening import SourceCache
-from ...language.syntax.formatter import format_spec
-from ...pipeline import Compilation, Job, compile_job
+from ...api.editor.session import OpenSpec
+from ...common.diagnostics import Diagnostic, Fix, Source, Span
 
 _KINDS = {
     "keyword": types.CompletionItemKind.Keyword,
@@ -31,12 +28,11 @@ server = LanguageServer("mlp", version("mlpspec"), text_document_sync_kind=types
 @dataclass
 class Document:
     uri: str
-    compilation: Compilation
-    sources: SourceCache = field(default_factory=SourceCache)
+    spec: OpenSpec
 
     @property
     def source(self) -> Source:
-        return self.compilation.job.source
+        return self.spec.source
 
     def position(self, offset: int) -> types.Position:
         """Editors count columns in UTF-16 units, unless they have agreed on another."""
@@ -94,13 +90,12 @@ _documents: dict[str, Document] = {}
 def _check(params: types.DidOpenTextDocumentParams) -> None:
     uri = params.text_document.uri
     opened, path = server.workspace.get_text_document(uri), Path(to_fs_path(uri) or "untitled.mlp")
-    sources = _documents[uri].sources if uri in _documents else SourceCache()
-    # A byte-order mark becomes a space, so that every offset stays as the editor has it.
-    text = " " + opened.source[1:] if opened.source.startswith("\ufeff") else opened.source
-    document = _documents[uri] = Document(
-        uri, compile_job(Job(Source(path.name, text), path.absolute().parent), sources), sources
-    )
-    found = [document.diagnostic(it) for it in document.compilation.diagnostics]
+    if uri in _documents:
+        _documents[uri].spec.edit(opened.source)
+    else:
+        _documents[uri] = Document(uri, OpenSpec(path, opened.source))
+    document = _documents[uri]
+    found = [document.diagnostic(it) for it in document.spec.compilation.diagnostics]
     server.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, found, opened.version))
 
 
@@ -116,13 +111,11 @@ def _close(params: types.DidCloseTextDocumentParams) -> None:
 def _quick_fixes(params: types.CodeActionParams) -> list[types.CodeAction]:
     document = _documents[params.text_document.uri]
     actions = []
-    for found in document.compilation.diagnostics:
+    for found in document.spec.compilation.diagnostics:
         at = document.range_of(found)
         if at.end.line < params.range.start.line or params.range.end.line < at.start.line:
             continue
-        actions += [document.action(fix.title, found, fix) for fix in found.fixes]
-        if found.severity == "warning" and (allowance := allowing(document.compilation.spec, found)):
-            actions.append(document.action(f"Allow {found.code} here", found, allowance))
+        actions += [document.action(title, found, fix) for title, fix in document.spec.fixes(found)]
     return actions
 
 
@@ -130,7 +123,7 @@ def _quick_fixes(params: types.CodeActionParams) -> list[types.CodeAction]:
 def _complete(params: types.CompletionParams) -> list[types.CompletionItem]:
     document = _documents[params.text_document.uri]
     offset = document.offset(params.position)
-    start, offers = completions(document.compilation, offset)
+    start, offers = completions(document.spec.compilation, offset)
     gap = " " if document.source.text[:start].endswith("->") else ""
     return [
         types.CompletionItem(
@@ -139,7 +132,7 @@ def _complete(params: types.CompletionParams) -> list[types.CompletionItem]:
             detail=offer.detail,
             sort_text=f"{rank:05}",
             text_edit=types.TextEdit(
-                document.range(start, offset), gap + offer.label + " = " * (offer.kind == "argument")
+                document.range(start, offset), gap + offer.label + (" = " if offer.kind == "argument" else "")
             ),
         )
         for rank, offer in enumerate(offers)
@@ -149,7 +142,7 @@ def _complete(params: types.CompletionParams) -> list[types.CompletionItem]:
 @server.feature(types.TEXT_DOCUMENT_HOVER)
 def _hover(params: types.HoverParams) -> types.Hover | None:
     document = _documents[params.text_document.uri]
-    if (found := lookup.hover(document.compilation, document.offset(params.position))) is None:
+    if (found := lookup.hover(document.spec.compilation, document.offset(params.position))) is None:
         return None
     word, text = found
     return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, text), document.range(word.start, word.end))
@@ -158,17 +151,12 @@ def _hover(params: types.HoverParams) -> types.Hover | None:
 @server.feature(types.TEXT_DOCUMENT_DEFINITION)
 def _definition(params: types.DefinitionParams) -> types.Location | None:
     document = _documents[params.text_document.uri]
-    span = lookup.definition(document.compilation, document.offset(params.position))
+    span = lookup.definition(document.spec.compilation, document.offset(params.position))
     return types.Location(document.uri, document.range(span.start, span.end)) if span else None
 
 
 @server.feature(types.TEXT_DOCUMENT_FORMATTING)
 def _format(params: types.DocumentFormattingParams) -> list[types.TextEdit]:
     document = _documents[params.text_document.uri]
-    try:
-        formatted = format_spec(document.source)
-    except MlpError:
-        return []
-    return [types.TextEdit(document.range(0, len(document.source.text)), formatted)] * (
-        formatted != document.source.text
-    )
+    formatted, text = document.spec.formatted(), document.source.text
+    return [] if formatted == text else [types.TextEdit(document.range(0, len(text)), formatted)]

@@ -6,7 +6,7 @@ from pathlib import Path
 from ...common.diagnostics import failure
 from ...common.files import read_bytes, write_text
 from ...runs import folder as files
-from ...runs.guard import data_paths, refuse_harm
+from ...runs.guard import refuse_harm
 from ...runs.run import StoredRun
 from ...runs.soundness import refuse_unsound_results
 from ..advice import advice, best_epoch, curve
@@ -23,7 +23,7 @@ _MOST_HEADLINES = 4
 def write_report(run: StoredRun, out: Path | None = None) -> Path:
     path = out or run.path / files.REPORT
     if os.path.realpath(path) != str(run.path.resolve() / files.REPORT):
-        refuse_harm(path, data_paths(run.plan.data), run.folder)
+        refuse_harm(path, run.plan.data.paths.values(), run.folder)
         _refuse_all_but_a_report(path)
     write_text(path, report_page(run))
     return path

@@ -1,12 +1,11 @@
 """The closing summary of a run."""
 
-import polars as pl
+from itertools import groupby, islice
 
 from ...common.wording import amount, duration, figure, plural, shorten
-from ...plan import OutputPlan
 from ...runs.folder import REPORT
 from ...runs.run import StoredRun
-from ...runs.scoring.assessment import answer_names
+from ...runs.stored_answers import StoredAnswer
 from ..advice import advice
 from .searches import describe_folds
 from .sparklines import training_curves
@@ -25,9 +24,7 @@ def describe_run(run: StoredRun) -> list[Line]:
     lines += [*heading("Results", kept), *_metrics(run)]
     lines += describe_folds(run.folds) if run.folds else []
     if part := next((part for part in ("test", "validation") if run.metrics[part]), None):
-        lines += heading("Predictions", f"the first {part} rows") + _predictions(
-            run, run.stored_predictions(part, _SAMPLE_ROWS)
-        )
+        lines += heading("Predictions", f"the first {part} rows") + _predictions(run, part)
     lines += [*heading("What happened"), *(line for text in advice(run) for line in paragraph(text))]
     return [*lines, [], [Styled("Saved in "), Styled(str(run.path), "bold"), Styled(f". Open its {REPORT} for more.")]]
 
@@ -42,30 +39,21 @@ def _metrics(run: StoredRun) -> list[Line]:
     return table(rows, ["", *parts, "baseline"], right=range(1, len(parts) + 2))
 
 
-def _predictions(run: StoredRun, frame: pl.DataFrame) -> list[Line]:
-    stored = frame.to_dict(as_series=False)
-    columns = {"row": stored["row"]}
-    for output in run.plan.model.outputs:
-        columns |= _answers(output, stored)
+def _predictions(run: StoredRun, part: str) -> list[Line]:
+    numbers, answers = run.first_answers(part, _SAMPLE_ROWS)
+    columns = {"row": numbers}
+    for _, of_one_output in groupby(answers, lambda it: it.output.name):
+        for answer in islice(of_one_output, _SAMPLE_ANSWERS):
+            columns |= _columns(answer)
     return table(list(zip(*columns.values(), strict=True)), list(columns), right=[0])
 
 
-def _answers(output: OutputPlan, stored: dict[str, list[str]]) -> dict[str, list[str]]:
-    if output.reconstructs:
-        return {f"{shorten(output.name)} error": [figure(float(it)) for it in stored.get(f"{output.name}_error", [])]}
-    columns = {}
-    for name in answer_names(output)[:_SAMPLE_ANSWERS]:
-        if f"{name}_actual" not in stored:
-            continue
-        actual, predicted = stored[f"{name}_actual"], stored[name]
-        if output.task == "numbers":
-            actual, predicted = ([amount(float(cell)) for cell in cells] for cells in (actual, predicted))
-        elif own := stored.get(f"{name}_probability"):
-            predicted = [f"{shorten(label)} ({float(share):.0%})" for label, share in zip(predicted, own, strict=True)]
-        elif shares := [cells for column, cells in stored.items() if column.startswith(f"{name}_probability_")]:
-            surest = [max(map(float, row)) for row in zip(*shares, strict=True)]
-            surest = [share if len(shares) > 1 or share > output.threshold else 1 - share for share in surest]
-            predicted = [f"{shorten(label)} ({share:.0%})" for label, share in zip(predicted, surest, strict=True)]
-        columns[shorten(name)] = [shorten(cell) for cell in actual]
-        columns[f"predicted {shorten(name)}"] = predicted
-    return columns
+def _columns(answer: StoredAnswer) -> dict[str, list[str]]:
+    name, actual, predicted = shorten(answer.name), answer.actual, answer.predicted
+    if answer.output.reconstructs:
+        return {f"{name} error": [figure(float(it)) for it in predicted]}
+    if answer.output.task == "numbers":
+        actual, predicted = ([amount(float(cell)) for cell in cells] for cells in (actual, predicted))
+    elif answer.sureness:
+        predicted = [f"{shorten(label)} ({share:.0%})" for label, share in zip(predicted, answer.sureness, strict=True)]
+    return {name: [shorten(cell) for cell in actual], f"predicted {name}": predicted}

@@ -9,7 +9,7 @@ from ...plan import Construct, LayerPlan, MetricPlan, OutputPlan, Plan, Split
 from ...plan.costs import FLOAT_BYTES, forward_flops, layer_terms, training_bytes
 from ...plan.keras_calls import changed_arguments
 from ...plan.layer_kinds import Term
-from ...plan.named_sets import is_named_set
+from ...plan.origins import NamedSet
 from ..constructs import spell_in_full, spell_layer, spell_value, tensor_names
 from .inputs import describe_inputs
 from .text import Line, Styled, heading, table
@@ -46,7 +46,7 @@ def _data(plan: Plan, dataset: "Dataset | None") -> list[Line]:
         rows.append(
             ["streamed", "", "read a batch at a time: the encoders are fitted to a random sample of the training rows"]
         )
-    note = " (from keras.datasets, loaded when it runs)" if is_named_set(data.source) else ""
+    note = " (from keras.datasets, loaded when it runs)" if isinstance(data.origin, NamedSet) else ""
     return heading("Data", shown_path(data.source) + note) + table(rows, right=[1])
 
 
