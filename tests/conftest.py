@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -10,6 +11,8 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 if "PYTEST_XDIST_WORKER" in os.environ:
     # The workers already fill the cores.
     os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+# As the command does: with TensorFlow loaded, a full collection takes a fifth of a second.
+gc.set_threshold(100_000)
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -24,6 +27,12 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def one_worker(monkeypatch):
+    """Folds and trials take turns, since each worker process imports TensorFlow."""
+    monkeypatch.setattr("mlpspec.training.search.pools.core_count", lambda: 1)
 
 
 @pytest.fixture(scope="session")

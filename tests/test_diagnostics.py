@@ -8,7 +8,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import ROOT, SPECS, mlp, python, write
+from forked import python_with_keras
+from support import ROOT, SPECS, mlp, write
 
 from mlpspec import pipeline
 from mlpspec.language.explanations import explanations
@@ -26,7 +27,7 @@ def finished_run(tmp_path_factory):
 
 
 @pytest.fixture
-def run_example(request, monkeypatch):
+def run_example(request, monkeypatch, one_worker):
     monkeypatch.setattr(pipeline, "memory_bytes", lambda: 16 * 10**9)
     shutil.copytree(SPECS, "specs")
 
@@ -86,7 +87,7 @@ try:
 except mlpspec.MlpError as error:
     print(error)
 """
-    assert python(code) == snapshot
+    assert python_with_keras(code) == snapshot
 
 
 @pytest.mark.parametrize(("library", "options"), [("optuna", []), ("ray", ["--ray", "auto"])])

@@ -53,7 +53,7 @@ def test_encoders_are_fitted_inside_each_fold_and_test_rows_take_no_part(tmp_pat
         np.testing.assert_allclose(fold.rows.parts["scored"].inputs[0].dense()[:, 0], expected, rtol=1e-5)
 
 
-def test_the_command_gives_the_mean_the_spread_and_out_of_fold_predictions():
+def test_the_command_gives_the_mean_the_spread_and_out_of_fold_predictions(one_worker):
     found = json.loads(
         mlp("run", SPECS / "penguins.mlp", "--folds", 3, "--set", "train.epochs=5", "--out", "run", "--json").stdout
     )

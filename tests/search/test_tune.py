@@ -1,7 +1,10 @@
 import json
 import subprocess
 import sys
+from concurrent.futures import Future
+from contextlib import nullcontext
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import psutil
@@ -9,6 +12,7 @@ import pytest
 from support import mlp, parquet, write
 
 import mlpspec
+from mlpspec.training.search.worker import Result
 
 SPEC = """# Kept in the winner.
 let rate = 0.01  # the step
@@ -46,7 +50,7 @@ def test_a_search_records_bad_trials_prunes_and_trains_the_winner():
     assert "Which settings mattered" in (found.run.path / "report.html").read_text()
 
 
-def test_a_killed_search_keeps_its_trials_and_repeats_its_seed():
+def test_a_killed_search_keeps_its_trials(one_worker):
     options = ["tune", "a.mlp", "--no-prune", "--out", "search"]
     with subprocess.Popen(
         [sys.executable, "-m", "mlpspec", *options, "--trials", "5000"], stderr=subprocess.PIPE, text=True
@@ -64,5 +68,27 @@ def test_a_killed_search_keeps_its_trials_and_repeats_its_seed():
     assert workers
     assert not [it for it in workers if it.is_running() and it.status() != psutil.STATUS_ZOMBIE]
 
-    again = sorted(mlpspec.tune("a.mlp", minutes=0.01, folds=2).ranking.trials, key=lambda it: it.number)
-    assert [it.values for it in again] == [it["values"] for it in trials[: len(again)]]
+
+def test_the_seed_decides_which_values_are_tried(monkeypatch):
+    def submit(*_):
+        future = Future()
+        future.set_result(Result("complete", [1.0], 1.0))
+        return future
+
+    pool = SimpleNamespace(workers=2, submit=submit)
+    monkeypatch.setattr("mlpspec.api.tuning.open_pool", lambda _: nullcontext(pool))
+
+    def tried(seed):
+        """The first trial has the spec's own values. Up to the tenth they are random, and then they follow a model."""
+        trials = mlpspec.tune("a.mlp", 16, set={"train.seed": seed, "train.epochs": 1}).ranking.trials
+        return [it.values for it in sorted(trials, key=lambda it: it.number)][1:]
+
+    first, again, other = tried(0), tried(0), tried(1)
+    assert first == again
+    assert len(first) == 15
+    assert all(ours != theirs for ours, theirs in zip(first, other, strict=True))
+
+
+def test_a_search_that_is_out_of_time_still_finishes_its_first_trial(one_worker):
+    (trial,) = mlpspec.tune("a.mlp", minutes=1e-9, folds=2).ranking.trials
+    assert (trial.state, trial.values) == ("complete", {"rate": "0.01", "share": "0.1"})
