@@ -3,6 +3,7 @@
 Each process is a fork of one that has imported Keras but not used it, and has never imported mlpspec.
 """
 
+import gc
 import multiprocessing
 import os
 import runpy
@@ -26,6 +27,7 @@ def python_with_keras(code, *arguments):
 
 
 def _run(command, environment, printed, errors):
+    gc.freeze()  # A collection would copy every page that holds an object of TensorFlow's.
     for stream, path in ((sys.stdout, printed), (sys.stderr, errors)):
         os.dup2(os.open(path, os.O_WRONLY | os.O_CREAT), stream.fileno())
     os.environ.clear()

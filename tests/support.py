@@ -46,6 +46,16 @@ def python(code, *arguments):
     return done.stdout
 
 
+def real_sample(name, rows):
+    """Some rows of a real table, as a file of the same kind."""
+    path = Path(name).absolute()
+    if path.suffix == ".csv":
+        pl.read_csv(REAL_DATA / name, infer_schema=False).sample(rows, seed=0).write_csv(path)
+    else:
+        pl.read_parquet(REAL_DATA / name).sample(rows, seed=0).write_parquet(path)
+    return path
+
+
 def write(name, text):
     path = Path(name).absolute()
     path.parent.mkdir(parents=True, exist_ok=True)

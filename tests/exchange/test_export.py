@@ -8,7 +8,8 @@ import onnxruntime
 import polars as pl
 import pytest
 import tensorflow as tf
-from support import REAL_DATA, SPECS, mlp, needs_real_data, python
+from forked import python_with_keras
+from support import SPECS, mlp, needs_real_data, real_sample
 
 import mlpspec
 
@@ -19,7 +20,7 @@ WITHOUT_MLPSPEC = "import sys; sys.modules['mlpspec'] = None\n"
 
 def run_program(path):
     """Each part's scores, from a process that cannot import mlpspec."""
-    printed = python(WITHOUT_MLPSPEC + f"import runpy; runpy.run_path({path!r})")
+    printed = python_with_keras(WITHOUT_MLPSPEC + f"import runpy; runpy.run_path({path!r})")
     return {part: ast.literal_eval(scores) for part, scores in re.findall(r"^(\w+) (\{.*\})$", printed, re.MULTILINE)}
 
 
@@ -52,7 +53,7 @@ def test_model_keras_predicts_where_mlpspec_cannot_be_imported(penguins):
         "import keras, numpy as np; np.save('mass.npy', "
         "keras.saving.load_model(sys.argv[1]).predict(dict(np.load('rows.npz')))[0])"
     )
-    python(WITHOUT_MLPSPEC + code, penguins.path / "model.keras")
+    python_with_keras(WITHOUT_MLPSPEC + code, penguins.path / "model.keras")
     np.testing.assert_allclose(np.load("mass.npy")[:, 0], penguins.predict(CSV)["body_mass_g"], rtol=1e-5)
 
 
@@ -61,17 +62,19 @@ def test_model_keras_predicts_where_mlpspec_cannot_be_imported(penguins):
     [
         *((name, None) for name in ("digits", "penguins", "wide_deep")),
         *((name, SPECS / "data/digits") for name in ("mnist_tanh", "mnist_deep", "mnist_adam")),
-        pytest.param("imdb", REAL_DATA / "imdb_reviews.parquet", marks=needs_real_data),
+        pytest.param("imdb", "imdb_reviews.parquet", marks=needs_real_data),
     ],
 )
-def test_each_shipped_spec_as_a_program_reaches_the_accuracy_of_its_run(name, data):
-    changes = {"train.epochs": 5, "data.validation": "last(10%)"} if data else {}
-    run = mlpspec.compile(SPECS / f"{name}.mlp", data, changes).run()
+def test_each_shipped_spec_as_a_program_keeps_up_with_its_run(name, data):
+    """benchmarks/thresholds.py compares longer runs. These short ones can only agree on batches in the same order."""
+    changes = {"train.epochs": 2, "train.shuffle": False} | ({"data.validation": "last(10%)"} if data else {})
+    run = mlpspec.compile(SPECS / f"{name}.mlp", real_sample(data, 2000) if name == "imdb" else data, changes).run()
     assert mlp("export", run.path, "--to", "python", "--out", "train.py").exit_code == 0
     assert len(Path("train.py").read_text().splitlines()) < 90
     part, scores = run_program("train.py").popitem()
     theirs, ours = (next(value for key, value in it.items() if "accuracy" in key) for it in (scores, run.metrics[part]))
-    assert theirs == pytest.approx(ours, abs=0.045)
+    assert theirs == pytest.approx(ours, abs=0.01)
+    assert scores["loss"] == pytest.approx(run.metrics[part]["loss"], rel=0.01)
 
 
 def test_with_no_shuffling_the_program_is_the_same_training():
@@ -106,4 +109,4 @@ def test_an_ensemble_and_a_spec_with_no_data_run_as_programs():
     )
     assert run_program("two.py")["test"]["accuracy"] > 0.9
     assert mlp("export", SPECS / "tiny.mlp", "--to", "python", "--out", "tiny.py").exit_code == 0
-    assert "Total params: 11" in python(WITHOUT_MLPSPEC + Path("tiny.py").read_text())
+    assert "Total params: 11" in python_with_keras(WITHOUT_MLPSPEC + Path("tiny.py").read_text())

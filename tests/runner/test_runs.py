@@ -68,13 +68,8 @@ def test_a_stored_plan_runs_as_its_spec_does():
 
 
 @needs_real_data
-@pytest.mark.parametrize(("name", "accuracy"), [("mnist_tanh", 0.958), ("mnist_deep", 0.968), ("mnist_adam", 0.972)])
-def test_mnist_reaches_the_accuracy_of_plain_keras(name, accuracy):
-    assert mlpspec.compile(SPECS / f"{name}.mlp", REAL_DATA / "mnist").run().metrics["test"]["accuracy"] >= accuracy
-
-
-@needs_real_data
-def test_imdb_reaches_the_accuracy_of_plain_keras():
-    run = mlpspec.compile(SPECS / "imdb.mlp", REAL_DATA / "imdb_reviews.parquet").run()
-    assert run.plan.model.parameters == 160_305
-    assert max(record["val_accuracy"] for record in run.history) >= 0.88
+@pytest.mark.parametrize("name", ["mnist_tanh", "mnist_deep", "mnist_adam"])
+def test_one_epoch_learns_most_of_mnist(name):
+    """benchmarks/thresholds.py holds the whole runs to the accuracy of plain Keras."""
+    run = mlpspec.compile(SPECS / f"{name}.mlp", REAL_DATA / "mnist", {"train.epochs": 1}).run()
+    assert run.metrics["test"]["accuracy"] >= 0.85

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import REAL_DATA, SPECS, compiled, mlp, needs_real_data, write
+from support import REAL_DATA, SPECS, compiled, mlp, needs_real_data, real_sample, write
 
 import mlpspec
 
@@ -239,24 +239,26 @@ def test_a_frame_from_python(orders):
 
 @needs_real_data
 @pytest.mark.parametrize(
-    ("table", "target", "metric", "at_least"),
+    ("table", "rows", "target", "metric", "at_least"),
     [
-        ("penguins.csv", "species", "accuracy", 0.9),
-        ("penguins-raw.csv", "Species", "accuracy", 0.9),
-        ("imdb_reviews.parquet", "label", "accuracy", 0.87),
-        ("flights.parquet", "arr_delay", "r2_score", 0.85),
+        ("penguins.csv", None, "species", "accuracy", 0.9),
+        ("penguins-raw.csv", None, "Species", "accuracy", 0.9),
+        ("imdb_reviews.parquet", 2000, "label", "accuracy", 0.75),
+        ("flights.parquet", 5000, "arr_delay", "r2_score", 0.7),
     ],
 )
-def test_init_then_run_on_real_tables(table, target, metric, at_least):
-    text = mlp("init", REAL_DATA / table, "--target", target).stdout
+def test_init_then_run_on_real_tables(table, rows, target, metric, at_least):
+    """benchmarks/thresholds.py has the thresholds for the whole of the large tables."""
+    text = mlp("init", real_sample(table, rows) if rows else REAL_DATA / table, "--target", target).stdout
     assert compiled(text).diagnostics == []
     assert mlpspec.compile(text).run().metrics["validation"][metric] >= at_least
 
 
 @needs_real_data
-@pytest.mark.parametrize(("table", "target", "error"), [("credit_data", "Status", 0.213), ("diamonds", "price", 541)])
-def test_the_defaults_are_no_worse_than_realmlp(table, target, error):
-    text = mlp("init", REAL_DATA / f"{table}.train.csv", "--target", target).stdout
+@pytest.mark.parametrize(("table", "target", "error"), [("credit_data", "Status", 0.25), ("diamonds", "price", 1000)])
+def test_the_defaults_learn_from_a_sample_what_holds_for_the_test_file(table, target, error):
+    """Guessing errs by 0.28 and by 4,000. benchmarks/thresholds.py holds the whole tables to RealMLP's errors."""
+    text = mlp("init", real_sample(f"{table}.train.csv", 2000), "--target", target).stdout
     assert compiled(text).diagnostics == []
     run = mlpspec.compile(text).run()
     metrics = json.loads(mlp("evaluate", run.path, REAL_DATA / f"{table}.test.csv", "--json").stdout)["metrics"]

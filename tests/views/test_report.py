@@ -96,8 +96,11 @@ def test_the_advice_follows_the_curves(penguins, losses, words):
 
 
 @needs_real_data
-def test_the_closing_summary_on_imdb_names_the_best_epoch_and_patience():
-    printed = " ".join(mlp("run", SPECS / "imdb.mlp", "--data", REAL_DATA / "imdb_reviews.parquet").stdout.split())
+def test_imdb_reaches_the_accuracy_of_plain_keras_and_the_summary_names_the_best_epoch_and_patience():
+    result = mlp("run", SPECS / "imdb.mlp", "--data", REAL_DATA / "imdb_reviews.parquet", "--out", "run")
+    run, printed = mlpspec.load("run"), " ".join(result.stdout.split())
+    assert run.plan.model.parameters == 160_305
+    assert max(record["val_accuracy"] for record in run.history) >= 0.88
     assert re.search(r"lowest at epoch [345] .*`patience = \d` in the train block at imdb.mlp:13", printed)
 
 
