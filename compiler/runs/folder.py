@@ -41,7 +41,7 @@ SEARCH = "search.json"
 STUDY = "study.db"
 _PENDING = "unfinished"
 _LOCK = ".lock"
-_LIBRARIES = ("mlpspec", "tensorflow", "keras", "numpy", "polars", "onnxruntime", "tf2onnx")
+_LIBRARIES = ("mlpspec", "tensorflow", "keras", "numpy", "polars", "onnx", "onnxruntime")
 
 Figures = dict[str, int | float | None]
 Stored = TypeVar("Stored")

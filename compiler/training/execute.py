@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from ..backends import find_backend
+from ..backends.onnx.model import build_onnx
 from ..common.diagnostics import failure
 from ..common.files import make_folder, replacing
 from ..common.machine import return_free_memory
@@ -110,9 +111,8 @@ class Execution:
             self._engine.save(partial)
         return_free_memory()
         with replacing(self._folder.pending / files.ONNX_MODEL) as partial:
-            from ..backends.keras.onnx_export import export_onnx
-
-            export_onnx(self._engine.network.model, self._plan, partial)  # type: ignore[attr-defined]
+            scales = self._data.fitted.targets
+            partial.write_bytes(build_onnx(self._plan, scales, self._engine.weights()).SerializeToString())
         parts = self._parts
         last = list(parts)[-1]
         reviewer = Reviewer(self._plan.model, self._data.means, last, self._data.parts[last], len(parts[last]))

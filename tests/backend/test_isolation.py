@@ -40,7 +40,7 @@ def draws():
 
 
 def settings():
-    loggers = [(it.level, [*it.handlers]) for it in map(logging.getLogger, (None, "tensorflow", "tf2onnx"))]
+    loggers = [(it.level, [*it.handlers]) for it in map(logging.getLogger, (None, "tensorflow"))]
     dtypes = keras.config.floatx(), keras.config.dtype_policy().name
     return dict(os.environ), loggers, dtypes, sys.getrecursionlimit(), signal.getsignal(signal.SIGINT)
 

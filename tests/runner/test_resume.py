@@ -27,7 +27,7 @@ train { optimizer = adam(0.0003) batch_size = 4 epochs = 500 patience = 6 }"""
 # It checkpoints at every slice, so that many kills land inside a write.
 KILLER = """
 import os, random, signal, sys, time
-import keras, tf2onnx, mlpspec
+import keras, onnx, mlpspec
 from mlpspec.backends.keras import passes
 
 def live(first, ready):

@@ -9,7 +9,6 @@ from sklearn import metrics as sk
 from support import mlp
 
 import mlpspec
-from mlpspec.backends.keras.onnx_export import export_onnx
 from mlpspec.data.matrices import Dense
 from mlpspec.runs.onnx_model import OnnxModel
 
@@ -46,7 +45,7 @@ def test_targets_that_float32_cannot_tell_apart():
 
 def test_small_probabilities_keep_their_order(tmp_path):
     compilation = mlpspec.compile("model { input x[1] output y = x -> dense(1, sigmoid, kernel_initializer = ones) }")
-    export_onnx(compilation.keras_model(), compilation.plan, tmp_path / "model.onnx")
+    mlpspec.export(compilation, "onnx", tmp_path / "model.onnx")
     logits = np.float32([-200, -60, -20, -17, -16, -15, 0, 16, 200])[:, None]
     (found,) = OnnxModel(tmp_path / "model.onnx", compilation.plan)([Dense(logits)])
     np.testing.assert_allclose(found, 1 / (1 + np.exp(-np.float64(logits))), rtol=1e-6, atol=1e-38)

@@ -1,20 +1,28 @@
 """`predict` runs on ONNX Runtime, and must agree with `model.keras` for every construct and every task."""
 
+import inspect
+
 import keras
 import numpy as np
 import onnx
+import onnxruntime
 import polars as pl
 import pytest
+from hypothesis import given, settings
+from strategies import valid_specs
 from support import compiled, parquet
 
 import mlpspec
 from mlpspec.backends.keras.network import Network
-from mlpspec.backends.keras.onnx_export import export_onnx
-from mlpspec.data.matrices import Dense
+from mlpspec.backends.keras.variables import named_weights, values_of
+from mlpspec.backends.onnx.activations import ACTIVATIONS
+from mlpspec.backends.onnx.layers import LAYERS
+from mlpspec.backends.onnx.model import build_onnx
+from mlpspec.data.targets import TargetScale
 from mlpspec.language import catalogue
-from mlpspec.runs.onnx_model import OnnxModel
 
-ARGUMENTS = {
+EXPANDED_BEFORE_THE_PLAN = {"repeat", "residual"}
+REQUIRED_ARGUMENTS = {
     "dropout": "0.5",
     "alpha_dropout": "0.5",
     "gaussian_dropout": "0.5",
@@ -24,49 +32,109 @@ ARGUMENTS = {
     "repeat": "2, tanh",
     "residual": "tanh",
 }
-CHANGED = [
-    "relu(0.1, 2, 0.5)",
-    "leaky_relu(0.4)",
-    "elu(0.5)",
-    "celu(2)",
-    "gelu(true)",
-    "hard_shrink(1)",
-    "soft_shrink(1)",
-    "squareplus(2)",
-    "layer_norm(epsilon = 1e-6)",
+CHANGED_ACTIVATIONS = [
+    *("relu(0.1)", "relu(max_value = 6)", "relu(threshold = 1)", "relu(0.1, 2)", "relu(0.1, 2, 0.5)", "relu(2, 1, 3)"),
+    *("leaky_relu(0.4)", "leaky_relu(2)", "leaky_relu(0)", "elu(0.5)", "elu(2)", "celu(2)", "gelu(true)"),
+    *("hard_shrink(1)", "soft_shrink(1)", "squareplus(2)", "threshold(-1, 3)"),
+]
+CHANGED_LAYERS = [
+    *("dense(3, use_bias = false)", "dense(4, glu)", "dense(3, elu(2), activity_regularizer = l2)"),
+    *(
+        f"{norm}({change})"
+        for norm in ("batch_norm", "layer_norm")
+        for change in ("epsilon = 1", "center = false", "scale = false", "center = false, scale = false")
+    ),
 ]
 
 
-def assert_agree(ours, theirs):
-    np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-5 * np.abs(theirs).max())
+def assert_agree(ours, theirs, what=""):
+    np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-5 * np.abs(theirs).max(), err_msg=what)
 
 
-def test_every_layer_activation_and_merge(tmp_path):
-    names = [name for name, entry in catalogue.entries("layer").items() if name == entry.name != "embedding"]
-    chains = [f"h -> {name}({ARGUMENTS.get(name, '')})" for name in names] + [f"h -> {written}" for written in CHANGED]
-    chains += [f"{name}(h, x, h -> tanh)" for name in catalogue.entries("merge")]
+def rows(width):
+    """From close to zero to far past every activation's bends."""
+    return np.float32(np.random.default_rng(width).normal(size=(200, width)) * np.geomspace(0.01, 5, 200)[:, None])
+
+
+def both_results(plan, inputs, scales=None):
+    """For each output, what ONNX Runtime and Keras give, with random weights and statistics."""
+    model, random = Network(plan, scales or {}).model, np.random.default_rng(0)
+    for weight in model.weights:
+        weight.assign(random.uniform(0.2 if weight.name == "moving_variance" else -1, 1, weight.shape))
+    built = build_onnx(plan, scales or {}, values_of(named_weights(model)))
+    onnx.checker.check_model(built, full_check=True)
+    assert [(it.domain, it.version) for it in built.opset_import] == [("", 17)]
+    session = onnxruntime.InferenceSession(built.SerializeToString())
+    feed = {it.keras_name: values for it, values in zip(plan.model.inputs, inputs, strict=True)}
+    ours = session.run([it.keras_name for it in plan.model.outputs], feed)
+    theirs = keras.tree.flatten(model(inputs if len(inputs) > 1 else inputs[0]))
+    return [(found, expected.numpy()) for found, expected in zip(ours, theirs, strict=True)]
+
+
+def plan_of(chains, start, members=1):
     outputs = " ".join(f"output y{index}(loss = mse, scale_target = false) = {it}" for index, it in enumerate(chains))
-    plan = compiled(f"model {{ input x[6] h = x -> dense(6) {outputs} }}").checked_plan()
-    model, random = Network(plan, {}).model, np.random.default_rng(0)
-    model.set_weights([random.uniform(0.1, 1, it.shape) for it in model.get_weights()])
-    x = random.normal(size=(200, 6)).astype("float32") * np.float32(np.geomspace(0.01, 3, 200))[:, None]
-    export_onnx(model, plan, tmp_path / "model.onnx")
-    for chain, ours, theirs in zip(chains, OnnxModel(tmp_path / "model.onnx", plan)([Dense(x)]), model(x), strict=True):
-        assert np.abs(ours - theirs).max() <= 1e-5 * np.abs(theirs).max(), chain
+    return compiled(f"model {{ {start} {outputs} }} train {{ members = {members} }}").checked_plan()
 
 
-def test_large_weights_are_part_of_the_file(tmp_path):
-    codes = np.arange(300) % 150
-    text = """model { input code = code -> ordinal -> embedding(80) input x = a
-      output y = concat(code, x) -> dense(200) -> batch_norm -> dense(60, tanh) -> dense(1) }"""
-    compilation = mlpspec.compile(text, parquet(code=[f"c{it}" for it in codes], a=codes / 7, y=np.sin(np.arange(300))))
-    model, inputs = compilation.keras_model(), [np.float32(codes[:, None] / it) for it in (1, 150)]
-    export_onnx(model, compilation.plan, tmp_path / "model.onnx")
-    stored = onnx.load(tmp_path / "model.onnx")
-    onnx.checker.check_model(stored, full_check=True)
-    assert [it.name for it in stored.graph.input] == ["code", "x"]
-    assert sum(np.prod(it.dims) >= 10_000 for it in stored.graph.initializer) == 3
-    assert_agree(OnnxModel(tmp_path / "model.onnx", compilation.plan)(list(map(Dense, inputs)))[0], model(inputs))
+def test_every_catalogue_entry_has_its_form():
+    layers = {it.name for kind in ("layer", "merge") for it in catalogue.entries(kind).values() if it.kind == kind}
+    assert set(LAYERS) == layers - EXPANDED_BEFORE_THE_PLAN
+    taken = {name: list(inspect.signature(form).parameters)[1:] for name, form in ACTIVATIONS.items()}
+    assert taken == {it.name: list(it.parameters) for it in catalogue.entries("activation").values()}
+
+
+def test_every_layer_activation_and_merge():
+    plain = [
+        f"{name}({REQUIRED_ARGUMENTS.get(name, '')})" for name in catalogue.entries("layer") if name != "embedding"
+    ]
+    chains = [f"h -> {it}" for it in plain + CHANGED_ACTIVATIONS + CHANGED_LAYERS]
+    # ONNX Runtime fuses some activations with the product before them.
+    chains += [f"x -> dense(4, {name})" for name in ACTIVATIONS if name not in REQUIRED_ARGUMENTS]
+    chains += [f"{name}(h, x, h -> tanh)" for name in catalogue.entries("merge")]
+    results = both_results(plan_of(chains, "input x[6] h = x -> dense(6)"), [rows(6)])
+    for chain, (ours, theirs) in zip(chains, results, strict=True):
+        assert_agree(ours, theirs, chain)
+
+
+def test_layer_norm_of_rows_far_from_zero():
+    ((ours, theirs),) = both_results(plan_of(["x -> layer_norm"], "input x[4]"), [np.round(8 * rows(4)) / 8 + 4096])
+    assert_agree(ours, theirs)
+
+
+def test_embeddings_of_several_columns():
+    table = parquet(a=[f"a{it % 5}" for it in range(60)], b=[f"b{it % 3}" for it in range(60)], y=np.sin(np.arange(60)))
+    text = "model { input x = [a, b] -> ordinal -> embedding(3) output y = x -> dense(1) } train { members = 2 }"
+    plan = mlpspec.compile(text, table).plan
+    indices = np.random.default_rng(0).integers(plan.model.inputs[0].index_count, size=(50, 2))
+    assert_agree(*both_results(plan, [np.float32(indices)])[0])
+
+
+def test_members_are_averaged_and_then_unscaled():
+    scales = {
+        "y0": TargetScale(False, [5.0, -300.0], [2.0, 40.0]),
+        "y1": TargetScale(True, [1.0, 2.0], [0.5, 0.25]),
+        "y2": TargetScale(False, [1.7e9 + 0.5, 3.0], [30.0, 1.0]),
+        "y3": TargetScale(True, [21.25, 21.5], [1e-8, 2e-8]),
+    }
+    results = both_results(plan_of(["x -> dense(2, elu(2))"] * 4, "input x[3]", members=3), [rows(3)], scales)
+    assert [ours.dtype for ours, _ in results] == [np.float32, np.float32, np.float64, np.float64]
+    for ours, theirs in results:
+        assert_agree(ours - theirs.mean(axis=0), theirs - theirs.mean(axis=0))
+
+
+@settings(max_examples=12)
+@given(valid_specs())
+def test_random_specs(text):
+    plan = compiled(text).checked_plan()
+    for ours, theirs in both_results(plan, [rows(it.width) / 5 for it in plan.model.inputs]):
+        assert np.isfinite(theirs).all()
+        assert_agree(ours, theirs)
+
+
+def test_each_weight_is_stored_once():
+    plan = plan_of(["h", "h -> tanh"], "input x[200] h = x -> dense(100)")
+    weights = values_of(named_weights(Network(plan, {}).model))
+    assert 0 < build_onnx(plan, {}, weights).ByteSize() - sum(it.nbytes for it in weights.values()) < 1000
 
 
 @pytest.mark.parametrize("members", [1, 2])

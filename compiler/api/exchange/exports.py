@@ -101,21 +101,26 @@ def _read_onnx(path: Path) -> Any:
         raise failure("bad-file", path, "this is not a whole ONNX file") from error
 
 
-def _working_onnx(run: StoredRun) -> Path:
+def _stored_onnx(run: StoredRun) -> Any:
     """Loading it is the only check that a run without checksums has."""
     from ...runs.onnx_model import OnnxModel
 
     OnnxModel(run.path / files.ONNX_MODEL, run.plan)
-    return run.folder.checked(files.ONNX_MODEL)
+    return _read_onnx(run.folder.checked(files.ONNX_MODEL))
+
+
+def _untrained_onnx(plan: Plan, fitted: Fitted) -> Any:
+    """Keras draws the starting weights."""
+    from ...backends.keras.network import Network
+    from ...backends.keras.variables import named_weights, values_of
+    from ...backends.onnx.model import build_onnx
+
+    return build_onnx(plan, fitted.targets, values_of(named_weights(Network(plan, fitted.targets).model)))
 
 
 def _write_onnx(source: StoredRun | CompiledPlan, plan: Plan, fitted: Fitted, interface: str, out: Path) -> None:
     with replacing(out) as partial:
-        if not isinstance(source, StoredRun):
-            from ...backends.keras.onnx_export import export_onnx
-
-            export_onnx(_keras_model(source, plan, fitted), plan, partial)
-        model = _read_onnx(_working_onnx(source) if isinstance(source, StoredRun) else partial)
+        model = _stored_onnx(source) if isinstance(source, StoredRun) else _untrained_onnx(plan, fitted)
         model.metadata_props.add(key=ONNX_KEY, value=interface)
         partial.write_bytes(model.SerializeToString())
 

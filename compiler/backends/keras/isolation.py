@@ -51,7 +51,7 @@ def own_settings() -> Iterator[None]:
     """For all that makes or traces Keras objects: float32 whatever keras.json or the caller chose, and no chatter."""
     from keras import config
 
-    with _globals_in_use, _logger_silenced("tensorflow"), _logger_silenced("tf2onnx"), _logging_left_unconfigured():
+    with _globals_in_use, _logger_silenced("tensorflow"), _logging_left_unconfigured():
         floatx, policy = config.floatx(), config.dtype_policy()
         config.set_floatx("float32")
         config.set_dtype_policy("float32")

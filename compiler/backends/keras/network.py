@@ -10,6 +10,7 @@ import numpy as np
 from ...data.targets import TargetScale
 from ...plan import OutputPlan, Plan
 from ...plan.keras_calls import KerasCall, keras_call, layer_calls, optimizer_call
+from ..members import member_prefixes
 from .internals import producer_name
 from .isolation import own_seeds, own_settings
 from .libraries import keras
@@ -45,11 +46,11 @@ class Network:
         # Keras walks the graph by recursion, also when the caller later uses a very deep model, so this has to stay.
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _SPARE_FRAMES + _FRAMES_PER_LAYER * len(plan.model.layers)))
         with own_settings(), own_seeds(plan.train.seed):
-            self._members = [self._make_layers(member) for member in range(plan.train.members)]
+            self._members = [self._make_layers(prefix) for prefix in member_prefixes(plan)]
             self.model = self._functional(scales)
 
-    def _make_layers(self, member: int) -> dict[str, list[Any]]:
-        model, prefix = self.plan.model, f"member{member + 1}__" if self.plan.train.members > 1 else ""
+    def _make_layers(self, prefix: str) -> dict[str, list[Any]]:
+        model = self.plan.model
         return {layer.keras_name: list(map(make, layer_calls(model, layer, prefix))) for layer in model.layers}
 
     def forward(self, inputs: Sequence[Tensor], apply: Apply) -> list[list[Tensor]]:

@@ -11,8 +11,7 @@ from ...common.wording import shorten
 from ...plan import Plan
 from ...plan.keras_calls import with_callable_inputs
 from .isolation import own_seeds, own_settings
-from .libraries import keras
-from .onnx_export import with_named_outputs
+from .libraries import keras, tf
 
 
 def load_safely(path: Path) -> Any:
@@ -38,8 +37,15 @@ def default_arguments(serialized: dict[str, Any]) -> dict[str, Any]:
     return {it.name: it.default for it in parameters if it.default is not it.empty}
 
 
+def _with_named_outputs(model: Any, plan: Plan) -> tuple[Any, list[Any]]:
+    """An export keeps the names of a dict of outputs, but not those of a list. Also the inputs' signature."""
+    outputs = {output.keras_name: tensor for output, tensor in zip(plan.model.outputs, model.outputs, strict=True)}
+    specs = [tf.TensorSpec((None, it.width), tf.float32, it.keras_name) for it in plan.model.inputs]
+    return keras.Model(model.input, outputs), specs if len(specs) == 1 else [specs]
+
+
 @own_settings()
 def export_saved_model(model: Any, plan: Plan, folder: Path) -> None:
-    named, signature = with_named_outputs(model, with_callable_inputs(plan))
+    named, signature = _with_named_outputs(model, with_callable_inputs(plan))
     with warnings.catch_warnings(action="ignore"):
         named.export(str(folder), verbose=False, input_signature=signature)

@@ -1,0 +1,1 @@
+"""Plan and named weights to an ONNX model, without TensorFlow."""
