@@ -144,7 +144,7 @@ def _meet_data(
             data = structs.replace(data, reading=source.cells.table.reading)
         draft = draft_plan(program, data, source.columns, findings)
         request = draft.request(job.fold)
-        dataset = prepare(source, request, program.data["stream"])
+        dataset = prepare(source, request, program.data.optional("stream", bool))
     except MlpError as error:
         for found in error.diagnostics:
             findings.add(_at_its_setting(found, job, program, data))

@@ -82,7 +82,7 @@ class Stream:
         Categories are exact up to a million in a column. Past that the rarest are forgotten, to bound the memory.
         """
         read = [it for features in self._request.features.values() for it in features if it.type == "category"]
-        most = max([_MOST_CATEGORIES, *(2 * it.encoders[0]["max_tokens"] for it in read)])
+        most = max([_MOST_CATEGORIES, *(2 * it.encoders[0].integer("max_tokens") for it in read)])
         categories = {it.columns[0]: value_counts(pl.Series(dtype=pl.String)) for it in read}
         labels = LabelCounter(self._request.targets)
         wanted = list(dict.fromkeys([*labels.columns, *categories]))

@@ -19,9 +19,6 @@ class Arguments:
     def number(self, argument: str) -> float:
         return self.required(argument, float)
 
-    def flag(self, argument: str) -> bool:
-        return self.required(argument, bool)
-
     def text(self, argument: str) -> str:
         return self.required(argument, str)
 

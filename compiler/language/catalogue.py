@@ -2,9 +2,13 @@
 
 import json
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from .traits import Traits
 
 if TYPE_CHECKING:
     from jsonschema import Draft202012Validator
@@ -49,9 +53,9 @@ class Entry:
             self._validators[parameter] = Draft202012Validator(self.parameters[parameter])
         return self._validators[parameter]
 
-    def trait(self, name: str) -> Any:
-        """An `x-` annotation, such as a loss's task or an activation's range."""
-        return self.schema.get(f"x-{name}")
+    @cached_property
+    def traits(self) -> Traits:
+        return msgspec.convert(self.schema, Traits)
 
 
 def grammar_file(name: str) -> str:

@@ -1,5 +1,6 @@
 """The typed plan: all that the runner sees of a spec."""
 
+from ..language.traits import Task
 from .types import (
     FORMAT_VERSION,
     ColumnType,
@@ -15,7 +16,6 @@ from .types import (
     Reading,
     SpecText,
     Split,
-    Task,
     TrainPlan,
     Value,
 )

@@ -59,7 +59,7 @@ def keras_call(kind: str, construct: Construct) -> KerasCall:
     arguments = {
         name: _keras_value(entry.parameters[name], value) for name, value in changed_arguments(entry, construct).items()
     }
-    return KerasCall(f"{MODULES[entry.kind]}.{entry.trait('keras')}", arguments)
+    return KerasCall(f"{MODULES[entry.kind]}.{entry.traits.keras}", arguments)
 
 
 def _keras_value(schema: catalogue.Schema, value: Any) -> Any:
@@ -75,12 +75,16 @@ def optimizer_call(plan: Plan) -> KerasCall:
     train = plan.train
     optimizer, rate = train.optimizer, train.optimizer["learning_rate"]
     call = keras_call("optimizer", optimizer)
-    if isinstance(rate, Construct) and (length := catalogue.entry("schedule", rate.name).trait("length")):
+    if isinstance(rate, Construct) and (length := catalogue.entry("schedule", rate.name).traits.length):
         # With no data, a schedule's length is unknown, and an epoch counts as one step.
         call = call.given(learning_rate=call.arguments["learning_rate"].given(**{length: rate[length] or train.epochs}))
     # Keras 3 ignores `decay`. Keras 2's is exactly this schedule.
     if decay := call.arguments.pop("decay", 0):
-        schedule = {"initial_learning_rate": float(optimizer["learning_rate"]), "decay_steps": 1, "decay_rate": decay}
+        schedule = {
+            "initial_learning_rate": float(optimizer.number("learning_rate")),
+            "decay_steps": 1,
+            "decay_rate": decay,
+        }
         call = call.given(learning_rate=KerasCall("optimizers.schedules.InverseTimeDecay", schedule))
     if optimizer.name == "muon" and call.arguments.pop("exclude_outputs", True):
         # Keras advises AdamW for the output layer. It searches for these patterns in each weight's path.
@@ -120,9 +124,9 @@ def _unnamed_calls(layer: Construct, index_count: int | None) -> list[KerasCall]
         return [KerasCall(call.path, {"input_dim": index_count} | call.arguments), KerasCall("layers.Flatten", {})]
     if not kind.is_dense or layer["activation"] is None:
         return [call]
-    activation = _activation_call(layer["activation"])
+    activation = _activation_call(layer.nested("activation"))
     if activation.path == "layers.Activation":
-        return [call.given(activation=layer["activation"].name)]
+        return [call.given(activation=layer.nested("activation").name)]
     # Keras can save a Dense layer's activation only by name, so one with arguments follows the layer.
     del call.arguments["activation"]
     penalty = call.arguments.pop("activity_regularizer", None)

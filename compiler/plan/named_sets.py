@@ -34,7 +34,7 @@ def known_facts(request: Request) -> DataFacts:
         name: [_width(it, columns[it.columns[0]]) for it in features] for name, features in request.features.items()
     }
     index_counts = {
-        name: sum(min(columns[it.columns[0]].distinct, it.encoders[0]["max_tokens"]) + 1 for it in features)
+        name: sum(min(columns[it.columns[0]].distinct, it.encoders[0].integer("max_tokens")) + 1 for it in features)
         for name, features in request.features.items()
         if [encoder.name for encoder in features[0].encoders] == ["ordinal"]
     }
@@ -45,9 +45,9 @@ def _width(feature: Feature, column: ColumnFacts) -> int:
     width = column.width
     for encoder in feature.encoders:
         if encoder.name == "one_hot":
-            width = min(column.distinct, encoder["max_tokens"] + 1)
+            width = min(column.distinct, encoder.integer("max_tokens") + 1)
         elif "max_tokens" in encoder.arguments and feature.type == "text":
-            width = encoder["max_tokens"]
+            width = encoder.integer("max_tokens")
         elif encoder.name == "piecewise_linear":
-            width *= encoder["bins"]
+            width *= encoder.integer("bins")
     return width

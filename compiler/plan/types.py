@@ -1,10 +1,11 @@
 """The records of a plan. `grammar/plan.schema.json` is generated from them."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
 from ..language.arguments import Arguments
+from ..language.traits import Task
 from .origins import Files, Origin, origin_of
 
 FORMAT_VERSION = 2
@@ -13,7 +14,6 @@ Count = Annotated[int, Meta(ge=1)]
 Whole = Annotated[int, Meta(ge=0)]
 KerasName = Annotated[str, Meta(pattern="^[A-Za-z][A-Za-z0-9_]*$")]
 ColumnType = Literal["number", "category", "text", "date", "vector", "tags"]
-Task = Literal["classes", "yes_no", "numbers"]
 
 
 class PlanPart(Struct, frozen=True, forbid_unknown_fields=True):
@@ -26,7 +26,7 @@ class Construct(PlanPart, Arguments, frozen=True):
     name: str
     arguments: "dict[str, Value]"
 
-    def __getitem__(self, argument: str) -> Any:
+    def __getitem__(self, argument: str) -> "Value":
         return self.arguments[argument]
 
 

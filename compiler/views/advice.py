@@ -53,7 +53,7 @@ def _against_the_baseline(run: StoredRun) -> Iterator[str]:
         for metric in [*(it for it in output.metrics if it.name in ranks), *output.metrics][:1]:
             name, best = (
                 score_name(outputs, output, metric.name),
-                catalogue.entry("metric", metric.metric.name).trait("best"),
+                catalogue.entry("metric", metric.metric.name).traits.best,
             )
             ours, trivial = found.metrics[name], found.baseline[name]
             if ours is not None and trivial is not None and (ours <= trivial if best == "max" else ours >= trivial):

@@ -39,7 +39,7 @@ def reference_page() -> str:
 
 def describe_entry(entry: Entry, shares_with: str | None = None) -> str:
     """With `shares_with`, arguments that a family has in common are left to that member's entry."""
-    aliases = "".join(f" Also `{alias}`." for alias in entry.trait("aliases") or ())
+    aliases = "".join(f" Also `{alias}`." for alias in entry.traits.aliases)
     own = entry.schema.get("properties", {}) if shares_with else entry.parameters
     rows = [
         f"| `{name}` | {describe_values(schema)} | {_default(schema)} | {schema['description']} |"

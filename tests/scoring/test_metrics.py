@@ -28,7 +28,7 @@ CASES = [
     (name, task, written)
     for name, entry in catalogue.entries("metric").items()
     if name == entry.name != "accuracy"
-    for task in entry.trait("tasks")
+    for task in entry.traits.tasks
     for written in (["macro", "micro", "weighted"] if "average" in entry.parameters else [""])
 ]
 
@@ -46,6 +46,6 @@ def test_against_keras_over_several_batches(name, task, average):
         scores.add([truth[rows].astype("float32")], [predicted[rows].astype("float32")])
 
     arguments |= {"curve": "PR"} if name == "pr_auc" else {"threshold": 0.5} if average and task == "yes_no" else {}
-    theirs = getattr(keras.metrics, catalogue.entry("metric", name).trait("keras"))(**arguments)
+    theirs = getattr(keras.metrics, catalogue.entry("metric", name).traits.keras)(**arguments)
     theirs.update_state(truth.astype("float32"), predicted.astype("float32"))
     assert scores.results()[name] == pytest.approx(float(theirs.result()), rel=2e-5)

@@ -54,8 +54,8 @@ def constant_kernels(subject: Subject) -> None:
     """Zeros are a known way to start the last layer of a residual branch."""
     hidden = _before_dense(subject)
     for node, use in subject.dense_layers():
-        start = use["kernel_initializer"]
-        constant = start.entry.trait("constant") or 0 in (start.values.get("stddev"), start.values.get("gain"))
+        start = use.nested("kernel_initializer")
+        constant = start.entry.traits.constant or 0 in (start.values.get("stddev"), start.values.get("gain"))
         constant = constant or (start.name == "random_uniform" and start["minval"] == start["maxval"])
         silent_branch = start.name == "zeros" and not activation_of(node)
         added = silent_branch and any(it.use and it.use.name == "add" for it in _following(subject, node))

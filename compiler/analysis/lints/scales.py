@@ -45,8 +45,8 @@ def _after(
 ) -> tuple[float, float, float]:
     match encoder.name:
         case "rescale":
-            ends = sorted(end * encoder["scale"] + encoder["offset"] for end in (low, high))
-            return ends[0], ends[1], spread * abs(encoder["scale"])
+            ends = sorted(end * encoder.number("scale") + encoder.number("offset") for end in (low, high))
+            return ends[0], ends[1], spread * abs(encoder.number("scale"))
         case "standardize" | "robust_scale" | "date_parts":
             return -2, 2, 1
         case "min_max" | "piecewise_linear":
@@ -60,7 +60,10 @@ def _after(
         case "clip":
             floor, ceiling = (
                 limit if limit is not None else far
-                for limit, far in ((encoder["min"], -math.inf), (encoder["max"], math.inf))
+                for limit, far in (
+                    (encoder.optional("min", float), -math.inf),
+                    (encoder.optional("max", float), math.inf),
+                )
             )
             low, high = (min(max(end, floor), ceiling) for end in (low, high))
     return low, high, min(spread, (high - low) / 2)
@@ -153,7 +156,7 @@ def unreachable_targets(subject: Subject) -> None:
                     message,
                     f"{hint} the output in a dense layer with no activation",
                 )
-            elif goal.loss.entry.trait("non-negative") and extent.low < 0:
+            elif goal.loss.entry.traits.non_negative and extent.low < 0:
                 message = f"`{goal.loss.written}` is for values of 0 or more, but {what}"
                 subject.findings.error("target-out-of-range", goal.loss.span, message, "use mse or huber")
 
@@ -199,7 +202,7 @@ def fragile_losses(subject: Subject) -> None:
         zeros = [it for it in goal.targets if 0 in (it.low, it.high)]
         if problem := _futile(goal, subject.sized.shapes.widths.get(goal.output.tensor)):
             subject.findings.warning("fragile-loss", goal.head.span, *problem)
-        elif goal.loss.entry.trait("positive-output") and (low is None or low < 0):
+        elif goal.loss.entry.traits.positive_output and (low is None or low < 0):
             message = (
                 f"`{goal.loss.written}` takes the log of the output, and a {goal.head.name} output can be negative"
             )

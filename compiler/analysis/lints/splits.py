@@ -94,7 +94,7 @@ def unshuffled_classes(subject: Subject) -> None:
         train["shuffle"]
         or evidence is None
         or subject.facts is None
-        or subject.facts.rows["train"] <= train["batch_size"]
+        or subject.facts.rows["train"] <= train.integer("batch_size")
     ):
         return
     for column in subject.facts.labels:

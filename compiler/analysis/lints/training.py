@@ -10,12 +10,12 @@ _HIGHEST_ADAPTIVE_RATE = 0.3
 
 
 def high_learning_rate(subject: Subject) -> None:
-    optimizer: Use = subject.program.train["optimizer"]
+    optimizer = subject.program.train.nested("optimizer")
     holder, argument = optimizer, "learning_rate"
     if isinstance(optimizer[argument], Use):
-        holder = optimizer[argument]
+        holder = optimizer.nested(argument)
         argument = "warmup_target" if holder.values.get("warmup_target") else "initial_learning_rate"
-    rate = holder.values.get(argument) or 0
+    rate = holder.number(argument) if argument in holder.values else 0
     if rate > _HIGHEST_RATE.get(optimizer.name, _HIGHEST_ADAPTIVE_RATE):
         usual = optimizer.entry.parameters["learning_rate"]["default"]
         message = f"a learning rate of {rate:g} is far too high for {optimizer.name}, whose default is {usual:g}"
@@ -23,19 +23,16 @@ def high_learning_rate(subject: Subject) -> None:
 
 
 def short_schedule(subject: Subject) -> None:
-    train, schedule = subject.program.train, subject.program.train["optimizer"]["learning_rate"]
+    train, schedule = subject.program.train, subject.program.train.nested("optimizer")["learning_rate"]
     if subject.facts is None or train.failed or not isinstance(schedule, Use) or schedule.name != "cosine_decay":
         return
-    steps = -(-subject.facts.rows["train"] // train["batch_size"]) * train["epochs"]
-    if (
-        schedule["decay_steps"]
-        and not schedule["alpha"]
-        and 2 * (schedule["decay_steps"] + schedule["warmup_steps"]) < steps
-    ):
+    steps = -(-subject.facts.rows["train"] // train.integer("batch_size")) * train.integer("epochs")
+    decay_steps = schedule.optional("decay_steps", int)
+    if decay_steps and not schedule["alpha"] and 2 * (decay_steps + schedule.integer("warmup_steps")) < steps:
         subject.findings.warning(
             "short-schedule",
             schedule.span_of("decay_steps"),
-            f"the learning rate reaches 0 after {plural(schedule['decay_steps'], 'step')}, and the run has {steps:,}",
+            f"the learning rate reaches 0 after {plural(decay_steps, 'step')}, and the run has {steps:,}",
             "a step is one batch, not one epoch; leave `decay_steps` out to use the whole run",
         )
 

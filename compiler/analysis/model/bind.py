@@ -46,8 +46,8 @@ def bind(
     """Checks the training settings, and gives the plan if nothing at all is wrong."""
     program, train = draft.program, draft.program.train
     rows = facts.rows if facts else {}
-    steps = -(-rows.get("train", 0) // train["batch_size"]) * train["epochs"]
-    optimizer = plan_optimizer(train["optimizer"], steps, findings)
+    steps = -(-rows.get("train", 0) // train.integer("batch_size")) * train.integer("epochs")
+    optimizer = plan_optimizer(train.nested("optimizer"), steps, findings)
 
     namer = _KerasNames()
     live = program.graph.live()
@@ -75,7 +75,7 @@ def bind(
     if not any(term.trainable for term in terms):
         findings.error("incomplete-model", program.graph.span, "the model has no weights to train", "add a dense layer")
         return None
-    members = train["members"]
+    members = train.integer("members")
     model = ModelPlan(
         [_input(it, names[it], draft, facts, sized) for it in program.graph.inputs if it in live],
         layers,
@@ -125,7 +125,7 @@ def _output(
     output, train = goal.output, draft.program.train
     keras_name = namer.take(output.name, "output")
     # Averaging and unscaling add layers of their own, and the last of those takes the output's name.
-    if train["members"] == 1 and not goal.scale_target:
+    if train.integer("members") == 1 and not goal.scale_target:
         names.setdefault(output.tensor, keras_name)
     labels = sized.labels.get(output, [])
     return OutputPlan(
@@ -138,9 +138,9 @@ def _output(
         reconstructs=goal.reconstructs.name if goal.reconstructs else None,
         activation=goal.head.name,
         loss=goal.loss.construct(),
-        weight=output.options["weight"],
+        weight=output.options.number("weight"),
         metrics=plan_metrics(goal, draft.goals, train, findings),
-        threshold=output.options["threshold"],
+        threshold=output.options.number("threshold"),
         scale_target=goal.scale_target,
         width=sized.shapes.widths.get(output.tensor, 0),
         labels=labels,

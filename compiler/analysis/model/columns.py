@@ -33,7 +33,7 @@ def spell_column(name: str) -> str:
 
 def reconstructed_input(output: Output, program: Program) -> Input | None:
     """The input that an autoencoder's output names as its target."""
-    target = output.options["target"] or []
+    target = output.options.listed("target", ColumnRef)
     return next((it for it in program.graph.inputs if [it.name] == [ref.name for ref in target]), None)
 
 
@@ -42,7 +42,8 @@ def assign_columns(program: Program, columns: Columns, findings: Findings) -> Ro
     roles = Roles()
     # `q1_1` must not borrow `q11`, where the spec reads that one too.
     written_names = [it.name for declared in program.graph.inputs for it in declared.columns]
-    written_names += [it.name for output in program.graph.outputs for it in output.options["target"] or [output]]
+    for output in program.graph.outputs:
+        written_names += [it.name for it in output.options.listed("target", ColumnRef)] or [output.name]
     borrowed = {name for name in written_names if finder.find(name) in written_names and name not in columns}
 
     def find(references: Iterable[ColumnRef]) -> dict[str, Span] | None:
@@ -61,14 +62,14 @@ def assign_columns(program: Program, columns: Columns, findings: Findings) -> Ro
         return found if complete else None
 
     for block, setting in ((program.data, "group"), (program.data, "order"), (program.train, "sample_weight")):
-        if block[setting] and (found := find([block[setting]])):
+        if (reference := block.optional(setting, ColumnRef)) and (found := find([reference])):
             roles.settings[setting] = next(iter(found))
     complete = program.whole
     for output in program.graph.outputs:
         if reconstructed_input(output, program):
             roles.targets[output] = []
         elif "target" not in output.options.failed and (
-            found := find(output.options["target"] or [ColumnRef(output.name, output.span)])
+            found := find(output.options.listed("target", ColumnRef) or [ColumnRef(output.name, output.span)])
         ):
             roles.targets[output] = list(found)
         else:
@@ -79,7 +80,11 @@ def assign_columns(program: Program, columns: Columns, findings: Findings) -> Ro
 
     taken = {*roles.settings.values()}.union(*roles.targets.values(), *roles.inputs.values())
     for declared in program.graph.inputs:
-        if declared.selection and (excepted := find(declared.selection["except"] or [])) is not None and complete:
+        if (
+            declared.selection
+            and (excepted := find(declared.selection.listed("except", ColumnRef))) is not None
+            and complete
+        ):
             # Sorted, so that the order of the file's columns does not change the model.
             rest = sorted(columns.keys() - taken - excepted.keys(), key=lambda it: (natural_order(column_key(it)), it))
             roles.passed_over |= {name: reason for name in rest if (reason := _reason_to_pass_over(columns[name]))}

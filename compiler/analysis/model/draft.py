@@ -42,7 +42,7 @@ class Draft:
             features,
             targets,
             self.roles.settings.get("sample_weight"),
-            self.program.train["seed"],
+            self.program.train.integer("seed"),
             fold,
             fold is not None and self.program.train["patience"] is not None,
         )

@@ -36,9 +36,9 @@ def check_encoder_order(declared: Input, findings: Findings) -> None:
     for before, use in zip(declared.encoders, declared.encoders[1:], strict=False):
         if "auto" in (before.name, use.name):
             message = "`auto` picks a whole chain of encoders, so it stands alone"
-        elif use.entry.trait("takes") != "number":
-            message = f"`{use.name}` reads {HOLDS[use.entry.trait('takes')]}, but `{before.name}` gives numbers"
-        elif declared.encoders[0].entry.trait("gives") == "sparse" and use.name != "log1p":
+        elif use.entry.traits.takes != "number":
+            message = f"`{use.name}` reads {HOLDS[use.entry.traits.takes]}, but `{before.name}` gives numbers"
+        elif declared.encoders[0].entry.traits.gives == "sparse" and use.name != "log1p":
             message = f"only `log1p` can follow `{declared.encoders[0].name}`, whose result is mostly zeros"
         else:
             continue
@@ -49,7 +49,7 @@ def check_encoder_order(declared: Input, findings: Findings) -> None:
 def plan_features(declared: Input, read: dict[str, Span], columns: Columns, findings: Findings) -> list[Feature] | None:
     facts = [columns[name] for name in read]
     first = declared.encoders[0] if declared.encoders else None
-    takes: Any = first.entry.trait("takes") if first else "number"
+    takes = first.entry.traits.takes if first else "number"
     if takes == "any":
         return [automatic_feature(block, declared.span) for block in like_named_blocks(facts)]
     if wrong := [column for column in facts if not _readable_as(column, takes)]:
@@ -140,6 +140,6 @@ def _report_type(
         message = f"`{first.name}` has nothing to read: column `{shorten(column.name)}` is empty in every row"
         findings.error("wrong-encoder", first.span, message, "leave the column out", *hints)
     else:
-        message = f"`{first.name}` reads {HOLDS[first.entry.trait('takes')]}, but {holds}"
+        message = f"`{first.name}` reads {HOLDS[first.entry.traits.takes]}, but {holds}"
         advice = f"write {right}" if all_wrong else "write auto, or give these columns an input of their own"
         findings.error("wrong-encoder", first.span, message, advice, *hints)

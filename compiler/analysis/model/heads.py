@@ -26,10 +26,11 @@ class Head:
         use = self.activation
         if use is None or (use.name == "relu" and use["negative_slope"]):
             return None, None
-        low, high = use.entry.trait("range")
+        low, high = use.entry.traits.range
         if use.name in ("elu", "celu"):
-            low = -use["alpha"]
-        return low, use.values.get("max_value") or high
+            low = -use.number("alpha")
+        ceiling = use.optional("max_value", float) if "max_value" in use.values else None
+        return low, ceiling or high
 
 
 def head_of(tensor: Tensor) -> Head | None:

@@ -93,13 +93,13 @@ def _positive(options: Use, column: str, pair: list[LabelFacts], findings: Findi
 def plan_class_weights(
     goal: Goal, labels: list[list[str]], facts: DataFacts, train: Use, findings: Findings
 ) -> list[float] | None:
-    weights = train["class_weight"]
-    if weights is None or len(labels) != 1:
+    if train["class_weight"] is None or len(labels) != 1:
         return None
     column = goal.targets[0].name
-    if weights == "balanced":
+    if train["class_weight"] == "balanced":
         counts = {it.label: it.counts["train"] for it in facts.labels[column]}
         return [sum(counts.values()) / (len(counts) * counts[label]) for label in labels[0]]
+    weights = train.listed("class_weight", float)
     if len(weights) != len(labels[0]):
         findings.error(
             "class-weight-count",

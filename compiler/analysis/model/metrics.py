@@ -14,20 +14,25 @@ from .tasks import TASK_WORDS, Goal
 _ACCURACY = {"classes": "categorical_accuracy", "yes_no": "binary_accuracy"}
 
 
+def _written_metrics(settings: Use) -> list[Use] | None:
+    """An empty list asks for no metrics, and None asks for the usual ones."""
+    return None if settings["metrics"] is None else settings.listed("metrics", Use)
+
+
 def plan_metrics(goal: Goal, goals: list[Goal], train: Use, findings: Findings) -> list[MetricPlan]:
     """Of the metrics in `train`, each output takes those that suit its task."""
-    own: list[Use] | None = goal.output.options["metrics"]
+    own = _written_metrics(goal.output.options)
     shared = [other for other in goals if other.output.options["metrics"] is None]
-    listed = own if own is not None else train["metrics"]
+    listed = own if own is not None else _written_metrics(train)
     chosen = []
     for use in listed or []:
-        if goal.task in use.entry.trait("tasks"):
+        if goal.task in use.entry.traits.tasks:
             chosen.append(use)
-        elif own is not None or not any(other.task in use.entry.trait("tasks") for other in shared):
+        elif own is not None or not any(other.task in use.entry.traits.tasks for other in shared):
             findings.error(
                 "metric-task-mismatch",
                 use.span,
-                f"`{use.written}` scores {either(TASK_WORDS[task] for task in use.entry.trait('tasks'))}, "
+                f"`{use.written}` scores {either(TASK_WORDS[task] for task in use.entry.traits.tasks)}, "
                 f"but output `{goal.output.name}` predicts {TASK_WORDS[goal.task]}",
                 f"write {either(_defaults(goal))}",
             )
@@ -62,11 +67,11 @@ def plan_monitor(
         measured[f"{prefix}loss"] = "min"
         for metric in output.metrics:
             entry = catalogue.entry("metric", metric.metric.name)
-            measured[prefix + metric.name] = entry.trait("best")
-            for alias in (entry.name, *(entry.trait("aliases") or ())):
+            measured[prefix + metric.name] = entry.traits.best
+            for alias in (entry.name, *entry.traits.aliases):
                 other_names[f"val_{prefix}{alias}"] = f"val_{prefix}{metric.name}"
     measured |= {f"val_{name}": best for name, best in measured.items()}
-    monitor = train["monitor"]
+    monitor = train.text("monitor")
     if monitor not in measured:
         known = sorted(measured, key=lambda name: not name.startswith("val_"))
         message = f"`monitor` names `{monitor}`, which is not measured"

@@ -23,10 +23,10 @@ def plan_optimizer(optimizer: Use, total_steps: int, findings: Findings) -> Cons
         findings.error("conflicting-arguments", optimizer.span_of("decay"), message)
     if not schedule.failed:
         _check_schedule(schedule, findings)
-    length = schedule.entry.trait("length")
+    length = schedule.entry.traits.length
     if length is None or schedule[length] is not None or not total_steps:
         return optimizer.construct()
-    warmup = schedule["warmup_steps"] if schedule.values.get("warmup_target") else 0
+    warmup = schedule.integer("warmup_steps") if schedule.values.get("warmup_target") else 0
     return optimizer.construct(learning_rate=schedule.construct(**{length: max(1, total_steps - warmup)}))
 
 
@@ -39,7 +39,7 @@ def _check_schedule(schedule: Use, findings: Findings) -> None:
             "write cosine_decay(0, warmup_target = 0.001, warmup_steps = 100)",
         )
     if schedule.name == "piecewise_constant_decay":
-        boundaries, values = schedule["boundaries"], schedule["values"]
+        boundaries, values = schedule.listed("boundaries", float), schedule.listed("values", float)
         if len(values) != len(boundaries) + 1:
             message = f"`values` needs one more entry than `boundaries`: {len(boundaries) + 1}, not {len(values)}"
             findings.error("conflicting-arguments", schedule.span_of("values"), message)

@@ -100,6 +100,6 @@ def _report_unequal(node: Node, use: Use, widths: list[int], findings: Findings)
 def _check_weight_shapes(use: Use, findings: Findings) -> None:
     for argument, value in use.values.items():
         matrix = argument.startswith(("kernel_", "embeddings_"))
-        if isinstance(value, Use) and value.entry.trait("matrix") and not matrix:
+        if isinstance(value, Use) and value.entry.traits.matrix and not matrix:
             message = f"`{value.name}` works on a matrix, and `{argument}` is not for one"
             findings.error("wrong-kind", value.span, message)

@@ -1,7 +1,7 @@
 """Each output's task, loss and target scaling, from its last layer, its loss and its columns."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, cast
 
 from ...common.diagnostics import Findings, Fix
 from ...common.wording import listing, plural, shorten
@@ -36,7 +36,7 @@ def decide_goal(
 ) -> Goal | None:
     if "loss" in output.options.failed or (output.options["loss"] is None and "loss" in train.failed):
         return None
-    loss: Use | None = output.options["loss"] or train["loss"]
+    loss = output.options.optional("loss", Use) or train.optional("loss", Use)
     if loss and loss.failed:
         return None
     task = _task(head, loss, targets)
@@ -55,15 +55,15 @@ def _task(head: Head, loss: Use | None, targets: list[ColumnFacts]) -> Task:
     by_head: Task = "classes" if head.name in SHARES else "yes_no" if head.name in PROBABILITIES else "numbers"
     if loss is None:
         return by_head
-    by_loss: Task = loss.entry.trait("task")
+    by_loss = loss.entry.traits.task
     labelled = any(column.type == "category" and not column.numeric for column in targets)
     return by_head if by_loss == "numbers" and (by_head == "classes" or labelled) else by_loss
 
 
 def _loss_suits_head(loss: Use, head: Head, findings: Findings) -> bool:
-    if not loss.entry.trait("probabilities"):
+    if not loss.entry.traits.probabilities:
         return True
-    over_classes = loss.entry.trait("task") == "classes"
+    over_classes = loss.entry.traits.task == "classes"
     wanted, wanted_names = ("softmax", SHARES) if over_classes else ("sigmoid", PROBABILITIES)
     if loss.values.get("from_logits"):
         if head.name not in (*SHARES, *PROBABILITIES):
@@ -137,13 +137,9 @@ def _targets_suit_task(goal: Goal, findings: Findings) -> bool:
                 return False
         elif column.type not in ("number", "vector") and not column.numeric and not column.words:
             right = "dense(1, sigmoid)" if column.distinct == 2 else f"dense({column.distinct}, softmax)"
-            findings.error(
-                "target-type",
-                span,
-                f"this output needs numbers, but {name} holds {examples}",
-                *[f"to predict those labels, give the column an output that ends in {right}"]
-                * (column.type == "category"),
-            )
+            advice = f"to predict those labels, give the column an output that ends in {right}"
+            hints = [advice] if column.type == "category" else []
+            findings.error("target-type", span, f"this output needs numbers, but {name} holds {examples}", *hints)
             return False
         elif goal.task != "numbers" and (column.low < 0 or column.high > 1):
             findings.error(
@@ -156,23 +152,23 @@ def _targets_suit_task(goal: Goal, findings: Findings) -> bool:
 
 
 def _units(head: Head) -> int | None:
-    return next((node.use["units"] for node in head.dense if node.use), None)
+    return next((node.use.optional("units", int) for node in head.dense if node.use), None)
 
 
 def _scale_target(goal: Goal) -> Scaling | None:
     if goal.task != "numbers" or goal.reconstructs:
         return None
-    chosen: Scaling | Literal[False] | None = goal.output.options["scale_target"]
+    chosen = cast(Scaling | Literal[False] | None, goal.output.options["scale_target"])
     if chosen is not None:
         return chosen or None
-    return "standardize" if goal.head.name == "linear" and not goal.loss.entry.trait("raw") else None
+    return "standardize" if goal.head.name == "linear" and not goal.loss.entry.traits.raw else None
 
 
 def _check_options(goal: Goal, findings: Findings) -> None:
     options = goal.output.options
     applies = {
         "positive": goal.task == "yes_no" and (goal.target_type == "category" or not goal.targets),
-        "threshold": goal.task == "yes_no" and bool(goal.loss.entry.trait("probabilities") or goal.head.activation),
+        "threshold": goal.task == "yes_no" and bool(goal.loss.entry.traits.probabilities or goal.head.activation),
         "scale_target": (goal.task == "numbers" and not goal.reconstructs) or not options["scale_target"],
     }
     for option, suits in applies.items():
@@ -180,9 +176,9 @@ def _check_options(goal: Goal, findings: Findings) -> None:
             what = "reconstructs an input" if goal.reconstructs else f"predicts {TASK_WORDS[goal.task]}"
             message = f"`{option}` has no effect on this output, which {what} with {goal.loss.written}"
             findings.error("option-does-not-apply", options.span_of(option), message)
-    if options["scale_target"] and goal.task == "numbers" and goal.loss.entry.trait("raw"):
+    if options["scale_target"] and goal.task == "numbers" and goal.loss.entry.traits.raw:
         message = f"`{goal.loss.written}` needs the target's own values, so it cannot be scaled"
         findings.error("option-does-not-apply", options.span_of("scale_target"), message)
-    if goal.loss.entry.trait("indices") and (goal.reconstructs or (goal.targets and goal.target_type != "category")):
+    if goal.loss.entry.traits.indices and (goal.reconstructs or (goal.targets and goal.target_type != "category")):
         message = f"`{goal.loss.written}` needs one column of labels"
         findings.error("target-type", goal.loss.span, message, "write categorical_crossentropy")

@@ -217,9 +217,12 @@ class Checker:
         return ColumnRef(expression.text, expression.span, tuple(otherwise))
 
     def _check_order(self, use: Use) -> None:
-        low, high = use.entry.trait("ordered") or ("", "")
-        if low and not use.failed and None not in (use[low], use[high]) and use[low] > use[high]:
-            message = f"`{low}` is {use[low]:g}, which is above `{high}`, {use[high]:g}"
+        if use.entry.traits.ordered is None or use.failed:
+            return
+        low, high = use.entry.traits.ordered
+        least, most = use.optional(low, float), use.optional(high, float)
+        if least is not None and most is not None and least > most:
+            message = f"`{low}` is {least:g}, which is above `{high}`, {most:g}"
             self.findings.error("out-of-range", use.span_of(low), message)
 
     def _unknown(self, name: tree.Name, kind: str, expression: tree.Expression) -> Reported:
@@ -284,4 +287,4 @@ class Checker:
 
 def _keras_names(kind: str) -> dict[str, str]:
     named = reversed(catalogue.entries(kind).values())
-    return {entry.trait("keras"): entry.name for entry in named if entry.trait("keras")}
+    return {entry.traits.keras: entry.name for entry in named if entry.traits.keras}

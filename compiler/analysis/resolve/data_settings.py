@@ -2,6 +2,7 @@
 
 import os.path
 from collections.abc import Mapping
+from typing import Any, Literal, cast
 
 from msgspec.structs import replace
 
@@ -21,11 +22,11 @@ def plan_data(data: Use, folder: str, working_folder: str, replacement: str | No
 
     def path(setting: str) -> str:
         given_as_option = data.span_of(setting).source.name.startswith("--set")
-        if not data[setting].isprintable() and "\\" in data.span_of(setting).text:
+        if not data.text(setting).isprintable() and "\\" in data.span_of(setting).text:
             message = "in a string, \\n and \\t are a line break and a tab"
             findings.error("missing-file", data.span_of(setting), message, "write the path with / between its folders")
             data.failed.add(setting)
-        return _absolute(data[setting], working_folder if given_as_option else folder)
+        return _absolute(data.text(setting), working_folder if given_as_option else folder)
 
     def split(setting: str) -> Split:
         value = data[setting]
@@ -40,7 +41,7 @@ def plan_data(data: Use, folder: str, working_folder: str, replacement: str | No
                     f"replace it too, with --set data.{setting}=…",
                 )
             return Split("file", path=path(setting))
-        size = value["size"] if isinstance(value, Use) else value
+        size = value.number("size") if isinstance(value, Use) else data.number(setting)
         if size >= 1 and (size != int(size) or "%" in data.span_of(setting).text):
             message = f"`{setting}` must be a percentage below 100%, or a whole number of rows"
             findings.error("out-of-range", data.span_of(setting), message)
@@ -49,13 +50,14 @@ def plan_data(data: Use, folder: str, working_folder: str, replacement: str | No
             return Split("first" if value.name == "first" else "last", size)
         return Split("random", size)
 
-    source = data["source"]
+    source = data.optional("source", str)
     if replacement is not None:
         source = _absolute(replacement, working_folder) if isinstance(origin_of(replacement), Files) else replacement
     elif source is not None and not isinstance(origin_of(source), NamedSet):
         source = path("source")
     reading = plan_reading(data, findings)
-    return DataPlan(source, reading, split("validation"), split("test"), None, None, {}, copies=data["copies"])
+    copies = cast(Literal["together", "apart"], data["copies"])
+    return DataPlan(source, reading, split("validation"), split("test"), None, None, {}, copies=copies)
 
 
 def reading_with(reading: Reading, overrides: Mapping[str, str]) -> Reading:
@@ -77,23 +79,23 @@ def reading_with(reading: Reading, overrides: Mapping[str, str]) -> Reading:
 
 def plan_reading(data: Use, findings: Findings) -> Reading:
     try:
-        "".encode(data["encoding"])
+        "".encode(data.text("encoding"))
     except (LookupError, ValueError):
         findings.error(
             "unknown-name",
             data.span_of("encoding"),
-            f"there is no text encoding called `{data['encoding']}`",
+            f"there is no text encoding called `{data.text('encoding')}`",
             'common ones are "utf-8", "utf-16", "cp1252" (Western Windows), "cp949" and "shift_jis"',
         )
         data.failed.add("encoding")
     try:
-        date_pattern(data["date_format"] or "%Y")
+        date_pattern(data.optional("date_format", str) or "%Y")
     except ValueError as error:
         findings.error("bad-date", data.span_of("date_format"), f"this `date_format` cannot be used: {error}")
         data.failed.add("date_format")
-    settings = {name: data[name] for name in Reading.__struct_fields__}
-    settings["missing"] = tuple(map(str, data["missing"]))
-    settings["names"] = tuple(data["names"])
+    settings: dict[str, Any] = {name: data[name] for name in Reading.__struct_fields__}
+    settings["missing"] = tuple(map(str, data.listed("missing", object)))
+    settings["names"] = tuple(data.listed("names", str))
     if data["header_row"] is None and "header_row" in data.spans:
         settings["header_row"] = 0
     return Reading(**settings)

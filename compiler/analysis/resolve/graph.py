@@ -124,7 +124,7 @@ class _GraphBuilder:
         if statement.width is not None:
             argument = tree.Argument(statement.width.span, tree.Name(statement.width.span, "width"), statement.width)
             use = self._checker.apply(catalogue.entry("settings", "input"), [argument], statement.span, "input")
-            declared.width, declared.width_span = use["width"], statement.width.span
+            declared.width, declared.width_span = use.optional("width", int), statement.width.span
             if use.failed:
                 raise Reported
 
@@ -228,12 +228,12 @@ class _GraphBuilder:
             raise Reported
         use = self._checker.use(stage, "layer")
         if use.name == "repeat":
-            self._scope.mark_used(use["chain"])
-            for _ in range(use["n"]):
-                tensor = self._apply(tensor, use["chain"])
+            self._scope.mark_used(use.chain)
+            for _ in range(use.integer("n")):
+                tensor = self._apply(tensor, use.chain)
             return tensor
         if use.name == "residual":
-            branch = self._apply(tensor, use["chain"])
+            branch = self._apply(tensor, use.chain)
             merge = default_use("merge", "add", use.span)
             merge.written = "residual"
             return self._add(merge, [tensor, branch], use.span)

@@ -1,7 +1,7 @@
 """A spec after its names are resolved and its chains expanded, before any data is seen."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import cast
 
 from ...common.diagnostics import Fix, Source, Span
 from ...language.arguments import Arguments
@@ -18,7 +18,7 @@ class Use(Arguments):
     entry: Entry
     span: Span
     written: str
-    values: dict[str, Any]
+    values: "dict[str, UseValue]"
     spans: dict[str, Span] = field(default_factory=dict)
     failed: set[str] = field(default_factory=set)
     """Arguments that were reported as wrong. They hold their defaults."""
@@ -31,15 +31,23 @@ class Use(Arguments):
     def layer_kind(self) -> LayerKind:
         return kind_of(self.name)
 
-    def __getitem__(self, argument: str) -> Any:
+    def __getitem__(self, argument: str) -> "UseValue":
         return self.values[argument]
+
+    @property
+    def chain(self) -> tree.Expression:
+        """What `repeat` or `residual` is given, as it was written."""
+        chain = self["chain"]
+        assert isinstance(chain, tree.Expression)
+        return chain
 
     def span_of(self, argument: str) -> Span:
         return self.spans.get(argument, self.span)
 
     def construct(self, **replaced: Value) -> Construct:
         values = {name: it.construct() if isinstance(it, Use) else it for name, it in self.values.items()}
-        return Construct(self.name, values | replaced)
+        # Columns and chains are the only values that a plan cannot hold, and no planned construct has them.
+        return Construct(self.name, cast(dict[str, Value], values) | replaced)
 
 
 @dataclass(frozen=True)
@@ -48,6 +56,9 @@ class ColumnRef:
     span: Span
     otherwise: "tuple[ColumnRef, ...]" = ()
     """What a `let` of this name lists. A real column of the name comes first."""
+
+
+UseValue = bool | int | float | str | Use | ColumnRef | tree.Expression | list[object] | None
 
 
 @dataclass(eq=False)

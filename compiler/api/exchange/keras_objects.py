@@ -26,7 +26,7 @@ def _plain(name: str) -> str:
 
 def find_entry(kind: str, name: str) -> catalogue.Entry | None:
     known = catalogue.entries(kind)
-    by_class = {_plain(entry.trait("keras") or ""): entry for entry in reversed(known.values())}
+    by_class = {_plain(entry.traits.keras): entry for entry in reversed(known.values())}
     return (by_class | {_plain(spelling): entry for spelling, entry in known.items()}).get(_plain(name))
 
 

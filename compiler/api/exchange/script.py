@@ -113,7 +113,7 @@ def _target(output: OutputPlan, plan: Plan, scale: TargetScale | None, stored: S
 
 
 def _takes_indices(output: OutputPlan) -> bool:
-    return bool(catalogue.entry("loss", output.loss.name).trait("indices"))
+    return catalogue.entry("loss", output.loss.name).traits.indices
 
 
 def _weights_by_row(plan: Plan) -> bool:

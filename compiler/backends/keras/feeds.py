@@ -109,7 +109,7 @@ class Packer:
         return Call(block, tf.nest.flatten(block), sizes, truths)
 
     def _loss_target(self, output: OutputPlan, truth: Matrix, values: Array) -> Array:
-        if catalogue.entry("loss", output.loss.name).trait("indices"):
+        if catalogue.entry("loss", output.loss.name).traits.indices:
             return _class_numbers(truth).astype(np.int32)
         scale = self.scales.get(output.name)
         return (scale.scaled(values) if scale else values).astype(np.float32, copy=False)

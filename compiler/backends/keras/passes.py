@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ...plan import LayerPlan, Plan
-from ...plan.costs import FLOAT_BYTES, SPARSE_ROW_BYTES, forward_flops, layer_terms
+from ...plan.costs import FLOAT_BYTES, forward_flops, input_row_bytes, layer_terms
+from ...plan.layer_kinds import kind_of
 
 _SLICE_SECONDS = 0.2
 _SLICE_BYTES = 16 << 20
@@ -49,9 +50,9 @@ def choose_passes(plan: Plan, reused: bool = False) -> Passes:
     """`reused` is for a worker that trains many models, on one core."""
     model, batch = plan.model, plan.effective_batch_size
     rows_interact = any(
-        it.layer.name == "batch_norm" or it.layer.arguments.get("activity_regularizer") for it in model.layers
+        kind_of(it.layer.name).mixes_rows or it.layer.arguments.get("activity_regularizer") for it in model.layers
     )
-    row_bytes = sum(SPARSE_ROW_BYTES if it.sparse else FLOAT_BYTES * it.width for it in model.inputs)
+    row_bytes = sum(map(input_row_bytes, model.inputs))
     row_bytes += 2 * FLOAT_BYTES * sum(it.width for it in model.outputs)
     most = max(1, min(int(_SLICE_SECONDS / step_seconds(plan, batch)), _SLICE_BYTES // (batch * row_bytes)))
     steps = max(1, plan.steps_per_epoch)
@@ -73,7 +74,7 @@ def choose_passes(plan: Plan, reused: bool = False) -> Passes:
 
 def suits_xla(plan: Plan) -> bool:
     """Of the random layers, only dropout is fast there."""
-    return not any(it.layer.name in ("alpha_dropout", "gaussian_dropout", "gaussian_noise") for it in plan.model.layers)
+    return not any(kind_of(it.layer.name).random and it.layer.name != "dropout" for it in plan.model.layers)
 
 
 def _compiling_pays(plan: Plan, saved_by_fusing: float) -> bool:
@@ -88,7 +89,7 @@ def _compiling_pays(plan: Plan, saved_by_fusing: float) -> bool:
 
 def _sparse_layers(plan: Plan) -> list[LayerPlan]:
     sparse = {declared.keras_name for declared in plan.model.inputs if declared.sparse}
-    return [it for it in plan.model.layers if it.layer.name == "dense" and it.inputs[0] in sparse]
+    return [it for it in plan.model.layers if kind_of(it.layer.name).is_dense and it.inputs[0] in sparse]
 
 
 def step_seconds(plan: Plan, batch: int) -> float:
@@ -102,7 +103,7 @@ def describe_passes(plan: Plan, passes: Passes) -> list[str]:
     short = plan.data.rows["train"] % plan.train.batch_size and plan.steps_per_epoch > 1
     widths = {it.keras_name: it.width for made in (plan.model.inputs, plan.model.layers) for it in made}
     sparse = _sparse_layers(plan)
-    dense = [it for it in plan.model.layers if it.layer.name == "dense" and it not in sparse]
+    dense = [it for it in plan.model.layers if kind_of(it.layer.name).is_dense and it not in sparse]
     halved = sum(bool(passes.halves(plan.effective_batch_size, widths[it.inputs[0]], it.width)) for it in dense)
     said = {
         f"one {'XLA-compiled' if passes.xla else 'graph'} loop{why}, {passes.slice_steps:,} steps to a call": True,

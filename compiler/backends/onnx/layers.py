@@ -41,7 +41,7 @@ def _batch_norm(layer: Layer) -> Tensor:
     """The statistics are fixed, so it comes to one product and one sum."""
     construct, weights = layer.construct, layer.weights
     gamma, beta = weights["gamma"] if construct["scale"] else 1, weights["beta"] if construct["center"] else 0
-    factor: Array = gamma / np.sqrt(weights["moving_variance"] + construct["epsilon"])
+    factor: Array = gamma / np.sqrt(weights["moving_variance"] + construct.number("epsilon"))
     offset: Array = beta - weights["moving_mean"] * factor
     return layer.input * factor + offset
 
@@ -50,7 +50,7 @@ def _layer_norm(layer: Layer) -> Tensor:
     """The mean goes first, so that a row far from zero keeps the digits of its variance."""
     centred = layer.input - layer.input.apply("ReduceMean", axes=[1])
     variance = (centred * centred).apply("ReduceMean", axes=[1])
-    epsilon: float = layer.construct["epsilon"]
+    epsilon = layer.construct.number("epsilon")
     result = centred / (variance + epsilon).apply("Sqrt")
     if layer.construct["scale"]:
         result *= layer.weights["gamma"]

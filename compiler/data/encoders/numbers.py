@@ -154,7 +154,7 @@ def _robust_scale(numbers: Numbers, encoder: Construct) -> list[NumberStep]:
     low, lower, median, upper, high = numbers.quantiles([0, 0.25, 0.5, 0.75, 1])
     # A column that is mostly one value has no interquartile range.
     spread = np.where(upper > lower, upper - lower, np.minimum((high - low) / 2, 2 * np.sqrt(numbers.moments()[1])))
-    limit = encoder["smooth_clip"]
+    limit = encoder.optional("smooth_clip", float)
     return [_centred(median, spread), *([SmoothClip(limit)] if limit else [])]
 
 
@@ -166,18 +166,18 @@ def _fill(numbers: Numbers, encoder: Construct) -> list[NumberStep]:
 
 
 def _piecewise_linear(numbers: Numbers, encoder: Construct) -> list[NumberStep]:
-    quantiles = numbers.quantiles(np.linspace(0, 1, encoder["bins"] + 1).tolist())
+    quantiles = numbers.quantiles(np.linspace(0, 1, encoder.integer("bins") + 1).tolist())
     edges = [np.unique(column).tolist() for column in quantiles.T]
     return [Ramps([found if len(found) > 1 else [found[0], found[0] + max(1, abs(found[0]))] for found in edges])]
 
 
 FITTERS: dict[str, Callable[[Numbers, Construct], list[NumberStep]]] = {
-    "rescale": lambda numbers, encoder: [Affine([encoder["scale"]], [encoder["offset"]])],
+    "rescale": lambda numbers, encoder: [Affine([encoder.number("scale")], [encoder.number("offset")])],
     "standardize": _standardize,
     "min_max": _min_max,
     "robust_scale": _robust_scale,
     "log1p": lambda numbers, encoder: [Log1p()],
-    "clip": lambda numbers, encoder: [Clip(encoder["min"], encoder["max"])],
+    "clip": lambda numbers, encoder: [Clip(encoder.optional("min", float), encoder.optional("max", float))],
     "fill": _fill,
     "piecewise_linear": _piecewise_linear,
 }

@@ -33,7 +33,7 @@ def _commonest(counts: pl.DataFrame, most: int, min_count: int) -> list[str]:
 
 
 def _known_and_rare(counts: pl.DataFrame, encoder: Construct) -> tuple[list[str], list[str]]:
-    known = _commonest(counts, encoder["max_tokens"], encoder["min_count"])
+    known = _commonest(counts, encoder.integer("max_tokens"), encoder.integer("min_count"))
     return sorted(known), sorted(_commonest(counts, len(known) + _MOST_RARE, 1)[len(known) :])
 
 
@@ -94,7 +94,9 @@ class Words(Step, frozen=True, tag="words"):
 
     @classmethod
     def fit(cls, tokens: pl.Series, encoder: Construct) -> "Words":
-        vocabulary = _commonest(value_counts(tokens.explode()), encoder["max_tokens"] - 1, encoder["min_count"])
+        vocabulary = _commonest(
+            value_counts(tokens.explode()), encoder.integer("max_tokens") - 1, encoder.integer("min_count")
+        )
         if encoder.name != "tf_idf":
             return cls(vocabulary, "count" if encoder.name == "count" else "multi_hot", [])
         rows_with = np.bincount(cls(vocabulary, "count", []).apply(tokens).columns, minlength=len(vocabulary) + 1)

@@ -15,7 +15,7 @@ _KERAS_MARGIN = 1e-7
 
 def even_curve(metric: Construct, true: Array, probabilities: Array) -> Array:
     """At Keras's evenly spaced thresholds."""
-    cuts = np.linspace(0, 1, metric["num_thresholds"], dtype=np.float32)
+    cuts = np.linspace(0, 1, metric.integer("num_thresholds"), dtype=np.float32)
     if metric.name in ("auc", "pr_auc"):
         cuts[0], cuts[-1] = -_KERAS_MARGIN, 1 + _KERAS_MARGIN
     passed = np.searchsorted(cuts, probabilities, side="left")
@@ -52,7 +52,7 @@ def _pr_auc(curve: Array, metric: Construct) -> float:
 
 
 def _best_at(best: str, reached: str, curve: Array, metric: Construct) -> float:
-    return float(rate(curve, best).max(where=rate(curve, reached) >= metric[reached], initial=0))
+    return float(rate(curve, best).max(where=rate(curve, reached) >= metric.number(reached), initial=0))
 
 
 CURVE_METRICS: dict[str, Callable[[Array, Construct], float]] = {

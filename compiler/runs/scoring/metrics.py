@@ -72,7 +72,7 @@ def _top_k(batch: Batch) -> Array:
     true = batch.truth.argmax(axis=1)[:, None]
     own, later = np.take_along_axis(batch.predicted, true, axis=1), np.arange(batch.truth.shape[1]) > true
     ahead = (batch.predicted > own) | (later & (batch.predicted == own))
-    return batch.where_known(ahead.sum(axis=1, keepdims=True) < batch.metric["k"], 0)
+    return batch.where_known(ahead.sum(axis=1, keepdims=True) < batch.metric.integer("k"), 0)
 
 
 def _margin(batch: Batch) -> Array:
@@ -162,7 +162,7 @@ def _f_score(total: Array, metric: Construct, output: OutputPlan) -> float:
     if output.task == "classes":
         total = total[:, total[:3].any(axis=0)]
     hits, false_alarms, misses, _ = total.sum(axis=1, keepdims=True) if metric["average"] == "micro" else total
-    weight = metric["beta"] ** 2 if "beta" in metric.arguments else 1
+    weight = metric.number("beta") ** 2 if "beta" in metric.arguments else 1
     scores = ratio((1 + weight) * hits, (1 + weight) * hits + weight * misses + false_alarms)
     return float(
         ratio((scores * (hits + misses)).sum(), (hits + misses).sum())

@@ -37,7 +37,7 @@ def read_out(output: OutputPlan, values: Array) -> Array:
 
 
 def gives_probabilities(output: OutputPlan) -> bool:
-    bounded = catalogue.entry("activation", output.activation).trait("range") == [0, 1]
+    bounded = catalogue.entry("activation", output.activation).traits.range == (0, 1)
     return output.task != "numbers" and (bounded or bool(output.loss.arguments.get("from_logits")))
 
 

@@ -91,9 +91,9 @@ class Study:
 def _distribution(search: SearchRange) -> distributions.BaseDistribution:
     if search.range is None:
         return distributions.CategoricalDistribution(list(dict.fromkeys(choice.span.text for choice in search.choices)))
-    low, high = search.range["low"], search.range["high"]
     if search.range.name == "int_range":
-        return distributions.IntDistribution(low, high)
+        return distributions.IntDistribution(search.range.integer("low"), search.range.integer("high"))
+    low, high = search.range.number("low"), search.range.number("high")
     return distributions.FloatDistribution(low, high, log=search.range.name == "log_uniform")
 
 
