@@ -29,7 +29,6 @@ from .table import LeftOut
 from .targets import TargetScale, with_targets
 
 _MEMORY_SHARE = 0.25
-_MOST_KEPT = 12
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ def prepare(source: DataSource, request: Request, streamed: bool | None = None) 
         dataset = _in_memory(source.whole, request)
         if streamed is None and source.read_whole and not _fits(source, dataset):
             dataset = _streamed(source, request)
-    source.prepared = [((request, others, streamed), dataset), *source.prepared[: _MOST_KEPT - 1]]
+    source.prepared.appendleft(((request, others, streamed), dataset))
     return dataset
 
 

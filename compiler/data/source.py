@@ -1,5 +1,6 @@
 """An open source of rows."""
 
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -12,6 +13,8 @@ from .columns.profile import Profile
 from .sampling import Sampling, read_or_sample
 from .sources import comes_in_batches, read_source
 from .table import SourceTables
+
+_MOST_PREPARED = 12
 
 
 class DataSource:
@@ -30,7 +33,7 @@ class DataSource:
         self.columns = Profile(self.cells)
         self.sampling = sampling
         self.read_whole = read_whole
-        self.prepared: list[tuple[object, Any]] = []
+        self.prepared: deque[tuple[object, Any]] = deque(maxlen=_MOST_PREPARED)
         if not len(tables.rows):
             raise failure("no-rows", tables.rows.files[0], "the data has no rows")
 
