@@ -10,6 +10,7 @@ The blocks of a page run in order, in one folder:
 """
 
 import io
+import pkgutil
 import re
 import runpy
 import shlex
@@ -93,9 +94,7 @@ def run_session(session):
 
 
 @pytest.mark.parametrize("page", WRITTEN, ids=lambda page: page.name)
-def test_examples(page, monkeypatch):
-    # Each worker of a search imports TensorFlow, which takes longer than an example's trials.
-    monkeypatch.setattr("mlpspec.training.search.pools.core_count", lambda: 1)
+def test_examples(page, one_worker):
     shutil.copytree(SPECS, "specs")
     for language, file, text in blocks(page):
         named = re.match(r"# (\w+\.mlp)\n", text)
@@ -137,6 +136,21 @@ def test_links_lead_somewhere(page):
         target = page.parent / link if link else page
         assert target.exists(), link
         assert not anchor or anchor in anchors(target), f"{link}#{anchor}"
+
+
+@pytest.mark.parametrize("page", ["architecture.md", "extending.md"])
+def test_the_code_that_a_page_names_exists(page):
+    text = prose(ROOT / "docs" / page)
+    mentioned = [name for name in re.findall(r"`([^`]+)`", text) if "/" in name or "." in name]
+    assert mentioned
+    for name in mentioned:
+        if "/" in name or name.endswith(".toml"):
+            assert (ROOT / name).exists(), name
+        else:
+            pkgutil.resolve_name(re.sub(r"^tf\.", "tensorflow.", name))
+    for name, path in re.findall(r"`(\w+)`\s+in\s+`(\S+\.py)`", text):
+        source = (ROOT / path).read_text(encoding="utf-8")
+        assert re.search(rf"^(def |class )?{name}\b", source, re.MULTILINE), f"{name} in {path}"
 
 
 @pytest.mark.parametrize("name", GENERATED)
