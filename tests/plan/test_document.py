@@ -31,6 +31,10 @@ def test_a_plan_survives_json(text):
         (lambda plan: plan["train"]["optimizer"]["arguments"].update(beta_1=7), "beta_1"),
         (lambda plan: plan["train"].update(monitor="nope"), "`nope`, which is not measured"),
         (lambda plan: plan["model"]["layers"][0].update(inputs=["y"]), "inputs that come before it"),
+        (
+            lambda plan: plan["model"]["layers"][0].update(layer={"name": "residual", "arguments": {"chain": []}}),
+            "`residual` is a spec's shorthand",
+        ),
     ],
 )
 def test_an_edited_plan_is_checked(edit, message):
