@@ -14,7 +14,8 @@ from pathlib import Path
 import keras
 import numpy as np
 import pytest
-from support import ROOT, SPECS, mlp, parquet, python, write
+from forked import python_with_keras
+from support import ROOT, SPECS, mlp, parquet, write
 
 import mlpspec
 from mlpspec.runs.folder import RunFolder
@@ -24,13 +25,17 @@ SPEC = """model { input x output y = x -> dense(16, relu) -> dropout(0.3) -> den
 train { optimizer = adam(0.0003) batch_size = 4 epochs = 500 patience = 6 }"""
 
 # Each life is a fork of a process that has imported TensorFlow but not used it, which saves 20 imports.
+# It loads the machine code that the first life compiled, which halves its start.
 # It checkpoints at every slice, so that many kills land inside a write.
 KILLER = """
 import os, random, signal, sys, time
-import keras, onnx, mlpspec
-from mlpspec.backends.keras import passes
+import mlpspec, mlpspec.api.resuming, mlpspec.training.execute
+
+os.environ["TF_XLA_FLAGS"] = f"--tf_xla_persistent_cache_directory={sys.argv[1]}_programs"
+mlpspec.compile("model { input x[1] output y = x -> dense(1) }")  # Builds the parser for every life.
 
 def live(first, ready):
+    from mlpspec.backends.keras import passes
     from mlpspec.training import execute
     execute.CHECKPOINT_SECONDS, execute._CHECKPOINT_SHARE, passes._SLICE_SECONDS = 0, 1, 0.0003
     write = execute.write_checkpoint
@@ -70,8 +75,8 @@ def outcome(folder):
 
 
 def test_killed_twenty_times_it_ends_exactly_as_an_uninterrupted_run(table):
-    assert python(KILLER, "killed", 20).split() == ["-9"] * 20 + ["0"]
-    assert python(KILLER, "whole", 0).split() == ["0"]
+    assert python_with_keras(KILLER, "killed", 20).split() == ["-9"] * 20 + ["0"]
+    assert python_with_keras(KILLER, "whole", 0).split() == ["0"]
     assert outcome("killed") == outcome("whole")
     assert len(outcome("whole")[1]) < 500
     assert {it.name for it in Path("killed").iterdir()} == {it.name for it in Path("whole").iterdir()}

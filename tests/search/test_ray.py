@@ -3,17 +3,17 @@
 import json
 import os
 import secrets
-import signal
 import socket
 import subprocess
 import sys
 import tempfile
-from contextlib import suppress
 from pathlib import Path
 
 import psutil
 import pytest
-from support import SPECS, mlp, mlp_process
+from forked import python_with_keras
+from support import SPECS, mlp
+from time_limit import kill_descendants
 
 import mlpspec
 
@@ -26,13 +26,14 @@ RAY = [
 # Ray swaps 127.0.0.1 for the machine's outward address. Any other loopback address stays as it is.
 HOST = "127.0.0.2"
 QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "PYTHONUNBUFFERED": "1"}
+# By default the head looks for dead nodes only every few seconds, and tasks give way to every other process.
+PROMPT = {"RAY_health_check_period_ms": "500", "RAY_worker_niceness": "0"}
 
 
 def kill(node):
-    with suppress(psutil.NoSuchProcess):
-        for process in [*psutil.Process(node.pid).children(recursive=True), node]:
-            with suppress(psutil.NoSuchProcess):
-                process.send_signal(signal.SIGKILL)
+    if node.poll() is None:
+        kill_descendants(psutil.Process(node.pid))
+        node.kill()
     node.wait()
 
 
@@ -40,7 +41,7 @@ def kill(node):
 def cluster(monkeypatch):
     with socket.create_server((HOST, 0)) as free:
         port = free.getsockname()[1]
-    for name, value in (QUIET | {"RAY_AUTH_TOKEN": secrets.token_hex()}).items():
+    for name, value in (QUIET | PROMPT | {"RAY_AUTH_TOKEN": secrets.token_hex()}).items():
         monkeypatch.setenv(name, value)
     nodes = []
     # The nodes start in a folder of their own, so they have none of the test's files.
@@ -70,12 +71,11 @@ def cluster(monkeypatch):
                 kill(node)
 
 
-def test_folds_equal_the_local_ones_and_a_killed_node_loses_no_trial(cluster):
+def test_folds_equal_the_local_ones_and_a_killed_node_loses_no_trial(cluster, one_worker):
     address, nodes = cluster
     folds = ["run", SPECS / "penguins.mlp", "--folds", 2, "--set", "train.epochs=3", "--json", "--out"]
-    remote = mlp_process(*folds, "remote", "--ray", address)
-    assert remote.returncode == 0, remote.stderr
-    assert json.loads(remote.stdout)["folds"] == json.loads(mlp(*folds, "local").stdout)["folds"]
+    remote = python_with_keras("from mlpspec.tools.cli import main; main()", *folds, "remote", "--ray", address)
+    assert json.loads(remote)["folds"] == json.loads(mlp(*folds, "local").stdout)["folds"]
     assert (
         Path("remote/out_of_fold_predictions.csv").read_bytes()
         == Path("local/out_of_fold_predictions.csv").read_bytes()
