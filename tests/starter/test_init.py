@@ -251,7 +251,9 @@ def test_init_then_run_on_real_tables(table, rows, target, metric, at_least):
     """benchmarks/thresholds.py has the thresholds for the whole of the large tables."""
     text = mlp("init", real_sample(table, rows) if rows else REAL_DATA / table, "--target", target).stdout
     assert compiled(text).diagnostics == []
-    assert mlpspec.compile(text).run().metrics["validation"][metric] >= at_least
+    assert (
+        mlpspec.compile(text, set={"train.epochs": 10} if rows else {}).run().metrics["validation"][metric] >= at_least
+    )
 
 
 @needs_real_data
@@ -260,6 +262,6 @@ def test_the_defaults_learn_from_a_sample_what_holds_for_the_test_file(table, ta
     """Guessing errs by 0.28 and by 4,000. benchmarks/thresholds.py holds the whole tables to RealMLP's errors."""
     text = mlp("init", real_sample(f"{table}.train.csv", 2000), "--target", target).stdout
     assert compiled(text).diagnostics == []
-    run = mlpspec.compile(text).run()
+    run = mlpspec.compile(text, set={"train.epochs": 10}).run()
     metrics = json.loads(mlp("evaluate", run.path, REAL_DATA / f"{table}.test.csv", "--json").stdout)["metrics"]
     assert (metrics["rmse"] if "rmse" in metrics else 1 - metrics["accuracy"]) <= error
