@@ -16,7 +16,7 @@ from ..language.syntax.strings import as_spec_text
 from ..plan import Reading
 from ..runs.folder import PLAN, RunFolder
 from ..runs.guard import refuse_harm, refuse_table_of_inputs
-from ..runs.predictor import Scoring
+from ..runs.predictor import Scoring, listed
 from ..runs.run import StoredRun
 from ..runs.scoring.assessment import Assessment
 from ..runs.soundness import refuse_unsound_results
@@ -66,7 +66,7 @@ class Run(StoredRun):
     ) -> pl.DataFrame:
         """A row for each row of the data: the `keep` columns, then each output and its probabilities."""
         new = self.predictor.new_rows(data, self._reading(set))
-        table = pl.concat(self.predictor.tables(new, _listed(keep)), how="vertical_relaxed")
+        table = pl.concat(self.predictor.tables(new, listed(keep)), how="vertical_relaxed")
         _warn(new.notes())
         return table
 
@@ -74,7 +74,7 @@ class Run(StoredRun):
         self, data: Any, out: PathLike, keep: Sequence[str] | str = (), set: Mapping[str, object] | None = None
     ) -> None:
         """Like `predict`, but it writes a file, and never holds all the rows."""
-        _warn(self.write_predictions(data, Path(out), _listed(keep), set, Progress()).notes)
+        _warn(self.write_predictions(data, Path(out), listed(keep), set, Progress()).notes)
 
     def evaluate(
         self, data: Any, mistakes: PathLike | None = None, set: Mapping[str, object] | None = None
@@ -143,10 +143,6 @@ class Run(StoredRun):
 
         style = "width: 100%; height: 720px; border: 0"
         return f'<iframe sandbox title="The report" style="{style}" srcdoc="{html.escape(report_page(self))}"></iframe>'
-
-
-def _listed(keep: Sequence[str] | str) -> Sequence[str]:
-    return [keep] if isinstance(keep, str) else keep
 
 
 def _warn(notes: list[str]) -> None:

@@ -48,15 +48,19 @@ class Scoring:
     notes: list[str]
 
 
+def listed(keep: Sequence[str] | str) -> Sequence[str]:
+    return [keep] if isinstance(keep, str) else keep
+
+
 class Predictor:
     """`reading` says how a file is written, where that differs from the run's own settings."""
 
     def __init__(self, folder: RunFolder, plan: Plan, fitted: Fitted) -> None:
         self._folder, self._plan, self._fitted = folder, plan, fitted
 
-    def predict(self, data: Any, keep: Sequence[str] = (), reading: Reading | None = None) -> Prediction:
+    def predict(self, data: Any, keep: Sequence[str] | str = (), reading: Reading | None = None) -> Prediction:
         new = self.new_rows(data, reading)
-        frames, outputs = zip(*self._batches(new, keep), strict=True)
+        frames, outputs = zip(*self._batches(new, listed(keep)), strict=True)
         names = (output.name for output in self._plan.model.outputs)
         by_name = dict(zip(names, map(np.concatenate, zip(*outputs, strict=True)), strict=True))
         return Prediction(pl.concat(frames, how="vertical_relaxed"), by_name, new.notes())

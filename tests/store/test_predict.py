@@ -154,7 +154,7 @@ def test_tables_and_arrays_from_python():
 
 def test_the_predictor_gives_answers_and_notes_as_data(penguins):
     with warnings.catch_warnings(action="error"):
-        found = penguins.predictor.predict(TABLE[:3].with_columns(island=pl.lit("Mars")), ["year"])
+        found = penguins.predictor.predict(TABLE[:3].with_columns(island=pl.lit("Mars")), "year")
     assert found.notes == ["column `island`: 3 rows with a category unknown to the model (Mars)"]
     np.testing.assert_array_equal(found.outputs["species"], found.table.select("^species_probability_.*$"))
     assert found.table["species"].to_list() == [SPECIES[it] for it in found.outputs["species"].argmax(axis=1)]
