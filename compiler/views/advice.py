@@ -77,9 +77,9 @@ def _about_the_curves(run: StoredRun) -> Iterator[str]:
     scheduled = isinstance(plan.train.optimizer["learning_rate"], Construct)
     if (
         losses
-        and epochs > 2
+        and epochs > 1
         and epochs == plan.train.epochs
-        and losses[-1] == min(losses) < _STILL_FALLING * losses[-3]
+        and losses[-1] == min(losses) < _STILL_FALLING * losses[-min(3, epochs)]
         and not scheduled
     ):
         yield (

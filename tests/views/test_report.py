@@ -95,6 +95,12 @@ def test_the_advice_follows_the_curves(penguins, losses, words):
     assert re.search(words.replace("(0.4000)", r"\(0.4000\)"), " ".join(advice(mlpspec.load("run"))))
 
 
+def test_a_fall_over_two_epochs_calls_for_more():
+    run = mlpspec.compile(SPECS / "digits.mlp", set={"train.epochs": 2}).run()
+    assert run.history[1]["val_loss"] < 0.9 * run.history[0]["val_loss"]
+    assert "still falling" in " ".join(advice(run))
+
+
 @needs_real_data
 def test_imdb_reaches_the_accuracy_of_plain_keras_and_the_summary_names_the_best_epoch_and_patience():
     result = mlp("run", SPECS / "imdb.mlp", "--data", REAL_DATA / "imdb_reviews.parquet", "--out", "run")

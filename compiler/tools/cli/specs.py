@@ -33,7 +33,9 @@ from .shell import (
 def init(
     data: Annotated[str, typer.Argument(metavar="DATA", show_default=False)],
     target: Annotated[list[str], typer.Option(metavar="COLUMN", help="The column to predict. It may be repeated.")],
-    exclude: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="A column to leave out.")] = None,
+    exclude: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="A column to leave out. It may be repeated.")
+    ] = None,
     include: Annotated[
         list[str] | None,
         typer.Option(metavar="COLUMN", help="A column to keep, even if it looks like an id or a leak."),
