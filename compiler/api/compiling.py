@@ -1,7 +1,6 @@
 """The Python API for specs: compile one, and then show, build or run it."""
 
 import html
-import os
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from ..backends import find_backend
 from ..common import limits
 from ..common.diagnostics import Diagnostic, MlpError, Source, failure
-from ..common.files import make_folder, read_bytes, replacing, write_text
+from ..common.files import PathLike, make_folder, read_bytes, replacing, write_text
 from ..common.progress import Progress
 from ..data.opening import Sources
 from ..language.syntax.recognition import is_spec, not_a_spec
@@ -25,8 +24,6 @@ from ..views.terminal.text import Shown
 if TYPE_CHECKING:
     from ..data.dataset import Dataset
     from .runs import Run
-
-PathLike = str | os.PathLike[str]
 
 
 def compile(spec: PathLike, data: Any = None, set: Mapping[str, object] | None = None) -> "CompiledPlan":

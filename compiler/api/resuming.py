@@ -9,6 +9,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from ..common.diagnostics import failure
+from ..common.files import PathLike
 from ..language.syntax.strings import as_spec_text
 from ..plan import Plan
 from ..plan.origins import IN_MEMORY
@@ -17,7 +18,7 @@ from ..runs.folder import RunFolder
 from ..runs.soundness import refuse_unsound
 from ..training import session
 from ..views.terminal.progress import terminal_progress
-from .runs import PathLike, Run
+from .runs import Run
 
 _CHANGEABLE = ("train.epochs", "train.patience", "data.validation", "data.test")
 

@@ -11,6 +11,7 @@ from typing import Any, Literal, NamedTuple
 import polars as pl
 from msgspec.structs import astuple
 
+from ..common.files import PathLike
 from ..common.progress import Progress
 from ..language.syntax.strings import as_spec_text
 from ..plan import Reading
@@ -24,8 +25,6 @@ from ..runs.writers import write_csv, write_json, write_table
 from ..views.terminal.evaluation import describe_assessment
 from ..views.terminal.results import describe_run
 from ..views.terminal.text import Shown
-
-PathLike = str | os.PathLike[str]
 
 
 def load(folder: PathLike) -> "Run":

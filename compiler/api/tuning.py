@@ -12,7 +12,7 @@ import msgspec
 
 from ..analysis.resolve.program import SearchRange
 from ..common.diagnostics import Source, failure
-from ..common.files import read_bytes, read_spec, shell_word, write_text
+from ..common.files import PathLike, read_bytes, read_spec, shell_word, write_text
 from ..common.signals import stop_requests, uninterrupted
 from ..data.checksums import data_checksums
 from ..language.syntax import tree
@@ -30,7 +30,7 @@ from ..views.terminal.searches import describe_ranking, leaderboard
 from ..views.terminal.text import Shown
 from . import compiling
 from .resuming import resume
-from .runs import PathLike, Run
+from .runs import Run
 
 if TYPE_CHECKING:
     from ..training.search.study import Study

@@ -13,6 +13,8 @@ from pathlib import Path
 from . import limits
 from .diagnostics import MlpError, Source, failure, name_not_utf8
 
+PathLike = str | os.PathLike[str]
+
 PARTIAL = ".partial-"
 
 

@@ -9,7 +9,7 @@ from typing import Any, Literal, get_args
 import msgspec
 
 from ...common.diagnostics import MlpError, failure
-from ...common.files import PARTIAL, file_error, read_bytes, replacing, write_text
+from ...common.files import PARTIAL, PathLike, file_error, read_bytes, replacing, write_text
 from ...common.progress import Progress
 from ...data.fitted import Fitted
 from ...plan import Plan
@@ -22,7 +22,7 @@ from ...runs.run import StoredRun
 from ...runs.soundness import stored_encoders
 from ...training.session import training_data_of
 from ...training.training_data import TrainingData
-from ..compiling import CompiledPlan, PathLike, compile
+from ..compiling import CompiledPlan, compile
 from .arrays import write_arrays
 from .script import keras_script
 

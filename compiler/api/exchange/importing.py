@@ -1,12 +1,11 @@
 """A saved Keras model to a spec."""
 
 import json
-import os
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
 from ...common.diagnostics import MlpError, Source, failure
-from ...common.files import file_error
+from ...common.files import PathLike, file_error
 from ...common.wording import shorten
 from ...language.syntax.formatter import format_spec
 from ...language.syntax.language import KEYWORDS
@@ -25,7 +24,7 @@ _LONGEST_CONFIG = 50_000_000
 _SUPPORTED = "a spec has dense layers, activations, dropout and noise, norms, embeddings and merges"
 
 
-def import_keras(model: str | os.PathLike[str]) -> str:
+def import_keras(model: PathLike) -> str:
     """The spec of a .keras file's architecture, loss and optimizer. Its weights do not come along."""
     path = Path(model)
     if found := _unsupported_in(path):

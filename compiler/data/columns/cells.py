@@ -22,6 +22,8 @@ from .numbers import NumberReading
 from .problems import doubt_error, stray_error
 from .raw import RawColumn, Read
 
+Column = tuple[str, ColumnType]
+"""A column's name, and the type that it is read as."""
 Readings = dict[str, list[AnyReading]]
 """For each column, in the training table's order, a reading for each type that the model reads it as."""
 Kind = TypeVar("Kind", bound=AnyReading)
@@ -43,8 +45,8 @@ class Cells:
         self._table_marks = cache(partial(table_marks, table))
         self._columns: dict[str, RawColumn] = {}
         self._decisions: dict[str, Decisions] = {}
-        self._decided: dict[tuple[str, ColumnType], AnyReading] = {}
-        self._read: dict[tuple[str, ColumnType], Read] = {}
+        self._decided: dict[Column, AnyReading] = {}
+        self._read: dict[Column, Read] = {}
 
     def all_rows(self) -> "Rows":
         return Rows(self, np.arange(len(self.table)))
@@ -72,7 +74,7 @@ class Cells:
             self._decided[name, kind] = self.decisions(name).reading(kind)
         return self._decided[name, kind]
 
-    def readings(self, wanted: Iterable[tuple[str, ColumnType]]) -> Readings:
+    def readings(self, wanted: Iterable[Column]) -> Readings:
         found: Readings = {name: [] for name in self.table.columns}
         for name, kind in dict.fromkeys(wanted):
             found[name].append(self.reading(name, kind))

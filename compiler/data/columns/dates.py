@@ -39,7 +39,7 @@ ORDERS: dict[Order, tuple[str, ...]] = {
 }
 _GROUPS = ("y", "m", "d", "j", "q", "h", "n", "s", "half", "epoch")
 _SPREADSHEET_1970 = 25_569
-_DAY = 86_400
+DAY = 86_400
 _YEARS_AHEAD = 10
 _YEARS_APART = 3
 
@@ -157,7 +157,7 @@ def _from_numbers(text: pl.Series, century_start: int) -> pl.Series:
     """20240131, a spreadsheet's count of days, or the seconds or milliseconds since 1970 that JSON often holds."""
     days = pl.first().str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     serial = pl.coalesce(
-        pl.when(days.is_between(3_000, 110_000)).then(((days - _SPREADSHEET_1970) * _DAY).round()),
+        pl.when(days.is_between(3_000, 110_000)).then(((days - _SPREADSHEET_1970) * DAY).round()),
         pl.when(days.abs().is_between(1e8, 1e10)).then(days.floor()),
         pl.when(days.abs().is_between(1e10, 1e13)).then((days / 1000).floor()),
     )
@@ -174,5 +174,5 @@ def _spelled(text: pl.Series, pattern: str, century_start: int) -> pl.DataFrame:
     day = pl.format("{}-{}-{}", year, month, pl.col("d").fill_null("1")).str.to_date("%Y-%m-%d", strict=False)
     days = day.cast(pl.Int64) + part("j").fill_null(1) - 1
     clock = pl.when(pl.col("h").is_null()).then(0).otherwise(clock_seconds())
-    seconds = pl.coalesce(part("epoch"), days * _DAY + clock)
+    seconds = pl.coalesce(part("epoch"), days * DAY + clock)
     return parts.select(seconds=seconds, year=pl.when(seconds.is_not_null()).then(part("y")))

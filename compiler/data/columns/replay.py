@@ -6,13 +6,11 @@ from ...common.wording import shorten
 from ...plan import ColumnType
 from ..table import Table
 from .categories import CategoryReading
-from .cells import Cells, Convention, Readings
+from .cells import Cells, Column, Convention, Readings
 from .dates import ORDERS
 from .marks import first_with_lone_mark
 from .numbers import NumberReading
 from .problems import doubt_error
-
-Column = tuple[str, ColumnType]
 
 _MARKS = {".": "a decimal point", ",": "a decimal comma"}
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from ..columns.dates import DAY
 from ..matrices import Array
 from .numbers import Step
 
-_DAY = 86_400
 _CYCLES = ("year", "month", "week", "day")
 
 
@@ -26,7 +26,7 @@ class DateParts(Step, frozen=True, tag="date_parts"):
         if not len(present):
             return cls(0, 1, [])
         cycles = [cycle for cycle in _CYCLES if np.ptp(_phase(present, cycle)) > 0]
-        return cls(float(present.mean()), float(present.std()) or _DAY, cycles)
+        return cls(float(present.mean()), float(present.std()) or DAY, cycles)
 
     def apply(self, seconds: Array) -> Array:
         missing = np.isnan(seconds)
@@ -38,9 +38,9 @@ class DateParts(Step, frozen=True, tag="date_parts"):
 
 def _phase(seconds: Array, cycle: str) -> Array:
     """How far through the cycle each moment is, from 0 to 1."""
-    days = seconds // _DAY
+    days = seconds // DAY
     if cycle == "day":
-        return np.asarray(seconds % _DAY / _DAY)
+        return np.asarray(seconds % DAY / DAY)
     if cycle == "week":
         return np.asarray((days + 3) % 7 / 7)
     dates = days.astype("datetime64[D]")

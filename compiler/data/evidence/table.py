@@ -8,12 +8,10 @@ import polars as pl
 
 from ...common.diagnostics import MlpError
 from ...plan import ColumnType
-from ..columns.cells import Cells, Rows
+from ..columns.cells import Cells, Column, Rows
 from ..columns.profile import Profile
 from ..matrices import Array
 from . import identifiers, relations
-
-Column = tuple[str, ColumnType]
 
 _SAMPLE_ROWS = 6_000
 _FEWEST_ROWS = 20
