@@ -86,34 +86,21 @@ class Engine(Protocol[Packed]):
     def save(self, path: Path) -> None:
         """Writes the plain Keras model, with its optimizer."""
 
-
-class ReusableEngine(Engine[Packed], Protocol):
-    """An engine on one core, which trains one model after another for a search or for folds."""
-
-    def start_again(self, plan: Plan, scales: Scales) -> None:
-        """Takes the state that a new engine would have. The plan has the same program key as the last one."""
-
     def penalty(self) -> float:
         """The weight regularizers' part of the loss."""
 
 
 class Backend(Protocol):
-    """A maker of engines. It imports its library only to load it or to make an engine."""
-
-    library: str
-    """The library's name, for people."""
+    """A maker of engines. It imports its libraries only to load them or to make an engine."""
 
     def load(self) -> None:
-        """Imports the library, which may take seconds."""
+        """Imports the libraries, which may take seconds. Call it in the main thread."""
 
-    def describe(self, plan: Plan) -> list[str]:
+    def obstacle(self, plan: Plan) -> str | None:
+        """What in the plan it cannot train, as a phrase such as "`sparsemax` has no native form"."""
+
+    def describe(self, plan: Plan, cores: int) -> list[str]:
         """How it would run the plan, in phrases for the summary. There are none until the rows are known."""
 
-    def engine(self, plan: Plan, scales: Scales) -> Engine[Any]:
-        """With the plan's first weights."""
-
-    def reusable_engine(self, plan: Plan, scales: Scales) -> ReusableEngine[Any]:
-        """For a worker process, which trains nothing else."""
-
-    def program_key(self, plan: Plan) -> bytes:
-        """Equal for plans that can share a reusable engine."""
+    def engine(self, plan: Plan, scales: Scales, cores: int) -> Engine[Any]:
+        """With the plan's first weights. Several threads may each make an engine and use it."""

@@ -143,6 +143,11 @@ class KerasEngine:
             return [float(self._trainee.optimizer.learning_rate)] * len(steps)
         return list(map(float, map(make(rate), steps)))
 
+    @own_settings()
+    def penalty(self) -> float:
+        weights = [it for it in self.network.model.trainable_weights if it.regularizer]
+        return float(sum(weight.regularizer(weight) for weight in weights)) / self.plan.train.members
+
     @contextmanager
     def averaged(self) -> Iterator[None]:
         weights = self.weights()

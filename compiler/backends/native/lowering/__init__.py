@@ -1,0 +1,1 @@
+"""From TensorFlow's operations to primitives."""

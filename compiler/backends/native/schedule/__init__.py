@@ -1,0 +1,1 @@
+"""From primitives to loops, and from loops to each thread's share."""
