@@ -3,13 +3,18 @@
 import html
 import sys
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..backends import find_backend
+from msgspec import structs
+
+from ..backends.choice import choose_engine, refuse_unfit_engine
 from ..common import limits
 from ..common.diagnostics import Diagnostic, MlpError, Source, failure
+from ..common.engines import EngineName, refuse_unknown_engine
 from ..common.files import PathLike, make_folder, read_bytes, replacing, write_text
+from ..common.machine import core_count
 from ..common.progress import Progress
 from ..data.opening import Sources
 from ..language.syntax.recognition import is_spec, not_a_spec
@@ -26,16 +31,20 @@ if TYPE_CHECKING:
     from .runs import Run
 
 
-def compile(spec: PathLike, data: Any = None, set: Mapping[str, object] | None = None) -> "CompiledPlan":
+def compile(
+    spec: PathLike, data: Any = None, set: Mapping[str, object] | None = None, engine: EngineName | None = None
+) -> "CompiledPlan":
     """Compiles a spec, given as a path or as text, or opens a plan.json. A mistake raises `MlpError`.
 
     `data` replaces the spec's source: a path, a mapping of columns, or a pandas, Polars or Arrow table.
     `set` replaces settings and `let` values, as in {"train.epochs": 3}.
+    `engine` is "native" or "tensorflow". By default, the plan and the machine decide.
     """
+    refuse_unknown_engine(engine)
     if not set and data is None and is_plan(spec):
-        return CompiledPlan(read_plan(read_bytes(Path(spec)), spec), None)
+        return CompiledPlan(read_plan(read_bytes(Path(spec)), spec), None, engine)
     compilation = compile_job(job_of(spec, as_spec_text(set)).on(data))
-    compiled = CompiledPlan(compilation.checked_plan(), compilation)
+    compiled = CompiledPlan(compilation.checked_plan(), compilation, engine)
     compiled.to_json()  # A file's name that a run could not store is refused before any work.
     return compiled
 
@@ -78,10 +87,20 @@ def _holds_untrained_model(folder: Path) -> bool:
     return len(first) == len(stored) and all(map(np.array_equal, first, stored))
 
 
+@dataclass(frozen=True)
+class ChosenEngine:
+    name: EngineName
+    reason: str
+    passes: list[str]
+    """How it would run the training, as the summary says it."""
+
+
 class CompiledPlan:
     """A plan, with the data that it was bound to."""
 
-    def __init__(self, plan: Plan, compilation: Compilation | None) -> None:
+    def __init__(self, plan: Plan, compilation: Compilation | None, engine: EngineName | None = None) -> None:
+        refuse_unfit_engine(plan, engine)
+        self._wanted_engine = engine
         self.plan = plan
         self.compilation = compilation
         self.dataset = compilation.dataset if compilation else None
@@ -105,9 +124,14 @@ class CompiledPlan:
         return self.compilation.notes if self.compilation else []
 
     @property
-    def passes(self) -> list[str]:
-        """How the back end would run the training, as the summary says it."""
-        return find_backend().describe(self.plan)
+    def engine(self) -> ChosenEngine:
+        """The engine that would train it on this machine."""
+        choice = choose_engine(self.plan, self._wanted_engine)
+        return ChosenEngine(choice.name, choice.reason, choice.backend.describe(self.plan, core_count()))
+
+    def described(self) -> dict[str, object]:
+        """What `mlp compile --json` prints: the plan, and the engine."""
+        return {**structs.asdict(self.plan), "engine": self.engine}
 
     def to_json(self) -> str:
         return json_text(self.plan)
@@ -116,7 +140,8 @@ class CompiledPlan:
         """The network, its data and its training, as text."""
         from ..views.terminal.summary import summarize
 
-        return Shown.of(summarize(self.plan, self.dataset, self.passes))
+        engine = self.engine
+        return Shown.of(summarize(self.plan, self.dataset, engine.name, engine.reason, engine.passes))
 
     def keras_model(self) -> Any:
         """The untrained Keras model, compiled with the spec's loss and optimizer."""
@@ -146,11 +171,17 @@ class CompiledPlan:
             model.save(partial)
 
     def run(
-        self, out: PathLike | None = None, quiet: bool = False, folds: int | None = None, ray: str | None = None
+        self,
+        out: PathLike | None = None,
+        quiet: bool = False,
+        folds: int | None = None,
+        ray: str | None = None,
+        engine: EngineName | None = None,
     ) -> "Run":
         """Trains, evaluates and writes a run folder: `out`, or a new one under runs/.
 
         With `folds`, it cross-validates first, on this machine's cores or on the Ray cluster at that address.
+        `engine` overrules the one that was given to `compile`.
         """
         from ..runs.folder import RunFolder
         from ..training.search.folds import Folds
@@ -159,6 +190,8 @@ class CompiledPlan:
         from ..views.terminal.progress import terminal_progress
         from .runs import load
 
+        refuse_unfit_engine(self.plan, engine)
+        engine = engine or self._wanted_engine
         with terminal_progress(sys.stderr, quiet) as progress:
             plan, dataset = self.with_data(progress)
         print_notes(() if quiet else self.notes or dataset.facts.notes)
@@ -168,7 +201,7 @@ class CompiledPlan:
             crossed = None
             if folds:
                 # No folder is taken until the folds are done, so the same command works after a stop.
-                checked = Folds(self._job(), folds)
+                checked = Folds(self._job(), folds, engine)
                 if out:
                     RunFolder.refuse_taken(Path(out))
                 crossed = checked.run(ray, progress)
@@ -179,7 +212,7 @@ class CompiledPlan:
                     crossed.write(folder)
                 return folder
 
-            folder = start(training_data, claim, progress)
+            folder = start(training_data, claim, progress, engine)
         return load(folder.path)
 
     def _job(self) -> Job:

@@ -8,7 +8,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from ..backends.choice import refuse_unfit_engine
 from ..common.diagnostics import failure
+from ..common.engines import EngineName, refuse_unknown_engine
 from ..common.files import PathLike
 from ..language.syntax.strings import as_spec_text
 from ..plan import Plan
@@ -23,12 +25,19 @@ from .runs import Run
 _CHANGEABLE = ("train.epochs", "train.patience", "data.validation", "data.test")
 
 
-def resume(folder: PathLike, data: Any = None, set: Mapping[str, object] | None = None, quiet: bool = False) -> Run:
+def resume(
+    folder: PathLike,
+    data: Any = None,
+    set: Mapping[str, object] | None = None,
+    quiet: bool = False,
+    engine: EngineName | None = None,
+) -> Run:
     """Continues a run from its last checkpoint, to the result that it would have had uninterrupted.
 
     `set` may raise "train.epochs" and "train.patience". `data`, "data.validation" and "data.test" say where the same
-    data is now.
+    data is now. `engine` replaces the one that the run has used so far.
     """
+    refuse_unknown_engine(engine)
     run = RunFolder(Path(folder))
     manifest = run.manifest()
     if run.pending.exists():
@@ -42,9 +51,11 @@ def resume(folder: PathLike, data: Any = None, set: Mapping[str, object] | None 
         return _as_it_finished(run)
     if manifest.finished and not any((place / files.CHECKPOINT).exists() for place in (run.path, run.pending)):
         raise failure("cannot-resume", run.path, f"this run's {files.CHECKPOINT} has been removed")
+    engine = engine or manifest.engine
+    refuse_unfit_engine(plan, engine)
     with terminal_progress(sys.stderr, quiet) as progress:
         progress.stage("loading the data")
-        session.train(session.training_data_of(run, plan, data), run, progress)
+        session.train(session.training_data_of(run, plan, data), run, progress, engine)
     return Run(run.path)
 
 

@@ -1,7 +1,7 @@
 """The Python API for searching over a spec's `tune` block."""
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
@@ -11,21 +11,26 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from ..analysis.resolve.program import SearchRange
-from ..common.diagnostics import Source, failure
+from ..common.diagnostics import Diagnostic, Source, failure
+from ..common.engines import EngineName, refuse_unknown_engine
 from ..common.files import PathLike, read_bytes, read_spec, shell_word, write_text
 from ..common.signals import stop_requests, uninterrupted
 from ..data.checksums import data_checksums
+from ..data.opening import Sources
 from ..language.syntax import tree
 from ..language.syntax.rewriting import with_values
 from ..language.syntax.strings import as_spec_text, quote
 from ..pipeline import Compilation, compile_job
-from ..plan.document import parse_versioned
+from ..plan.document import json_text, parse_versioned
 from ..runs import folder as files
 from ..runs.folder import RunFolder
 from ..runs.searches import Ranking
 from ..training.search.pools import open_pool
 from ..training.search.preparing import Preparer
+from ..training.session import start
+from ..training.training_data import TrainingData
 from ..views.terminal.notes import print_notes
+from ..views.terminal.progress import terminal_progress
 from ..views.terminal.searches import describe_ranking, leaderboard
 from ..views.terminal.text import Shown
 from . import compiling
@@ -74,11 +79,16 @@ def tune(
     set: Mapping[str, object] | None = None,
     ray: str | None = None,
     quiet: bool = False,
+    engine: EngineName | None = None,
+    on_warnings: Callable[[list[Diagnostic]], None] | None = None,
 ) -> Search:
     """Searches until there are `trials` in all, or for `minutes`, and then trains the winner.
 
     With the `out` folder of an earlier search of the same spec and data, it goes on from there.
+    Without `engine`, each trial takes the default for its own plan.
+    `on_warnings` gets the spec's warnings before the search begins, and may raise to prevent it.
     """
+    refuse_unknown_engine(engine)
     if trials is None and minutes is None:
         raise ValueError("pass trials or minutes")
     if any(limit is not None and limit <= 0 for limit in (trials, minutes)):
@@ -87,19 +97,23 @@ def tune(
         raise failure("missing-extra", "mlp tune", "this needs Optuna", 'in the clone: pip install ".[tune]"')
     from ..training.search.trials import Budget, TrialLoop
 
-    job, preparer = compiling.job_of(spec, as_spec_text(set)).on(data), Preparer(folds)
+    job, preparer = compiling.job_of(spec, as_spec_text(set)).on(data), Preparer(folds, engine)
     given, own_overrides = job, dict(job.overrides)
     if (earlier := _earlier_setup(out)) and earlier.format_version == 1:
         own_overrides = dict(job.overrides.items() - _DEFAULTS_OF_VERSION_1.items())
         job = replace(job, overrides={**_DEFAULTS_OF_VERSION_1, **job.overrides})
     compilation = compile_job(job, preparer.sources)
+    json_text(compilation.checked_plan())  # A file's name that a run could not store is refused before any work.
+    if on_warnings:
+        on_warnings(compilation.diagnostics)
+    print_notes(() if quiet else compilation.notes)
     plan, _ = compilation.ready_to_run()
     if not _searches(compilation):
         hint = "name a value with `let`, and give it a range: tune { width = choice(32, 64, 128) }"
         raise failure(
             "cannot-tune", job.source.name, "this spec has no tune block, so there is nothing to search", hint
         )
-    checksums = data_checksums(plan.data, preparer.prepare(job)[0].rows.parts.values())
+    checksums = data_checksums(plan.data, preparer.prepare(job)[0].parts.values())
     setup = _Setup(files.FOLDER_VERSION, job.source.text, own_overrides, folds, [it for _, it in checksums])
     folder = _study_folder(out, plan.name, setup, earlier)
     again = f"stopped. To go on, run the same command with --out {shell_word(folder.path)}"
@@ -108,7 +122,10 @@ def tune(
             with open_pool(ray) as pool, leaderboard(sys.stderr, quiet, trials, study.ranking) as on_trial:
                 TrialLoop(job, study, preparer, Budget(trials, minutes, prune), sign).run(pool, on_trial)
         ranking = study.ranking(with_importance=True)
-        winner = _train_winner(folder, replace(compilation, job=given), ranking, quiet)
+        _write_winner(folder, replace(compilation, job=given), ranking)
+        winner = _train_winner(folder, job.table, preparer.sources, engine, quiet)
+        winner.folder.write(files.RANKING, ranking)
+        winner.report()
         return Search(folder.path, ranking, folder.path / _BEST, winner)
 
 
@@ -154,8 +171,8 @@ def _open_study(folder: RunFolder, compilation: Compilation, folds: int | None) 
         yield study, sign
 
 
-def _train_winner(folder: RunFolder, compilation: Compilation, ranking: Ranking, quiet: bool) -> Run:
-    """Only here are the test rows scored."""
+def _write_winner(folder: RunFolder, compilation: Compilation, ranking: Ranking) -> None:
+    """The run of an earlier winner, and an edited spec, are moved aside."""
     job, data, winner = compilation.job, compilation.checked_plan().data, ranking.trials[0]
     if winner.state != "complete":
         raise failure(
@@ -176,12 +193,18 @@ def _train_winner(folder: RunFolder, compilation: Compilation, ranking: Ranking,
         earlier = RunFolder.create_under(folder.path, "earlier").path
         print_notes(f"the earlier {path.name} is now {path.rename(earlier / path.name)}" for path in outdated + edited)
     write_text(best, text)
-    if not run.exists():
-        compiling.compile(folder.path / _BEST, job.table).run(run, quiet)
-    finished = resume(run, job.table, quiet=quiet)
-    finished.folder.write(files.RANKING, ranking)
-    finished.report()
-    return finished
+
+
+def _train_winner(folder: RunFolder, table: Any, sources: Sources, engine: EngineName | None, quiet: bool) -> Run:
+    """Only here are the test rows scored."""
+    run = folder.path / _RUN
+    if run.exists():
+        return resume(run, table, quiet=quiet, engine=engine)
+    plan, dataset = compile_job(compiling.job_of(folder.path / _BEST, {}).on(table), sources).ready_to_run()
+    with terminal_progress(sys.stderr, quiet) as progress:
+        progress.stage("encoding the data")
+        start(TrainingData.of(plan, dataset), lambda: RunFolder.create(run), progress, engine)
+    return Run(run)
 
 
 def _as_written(compilation: Compilation, key: str, text: str) -> str:

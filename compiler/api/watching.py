@@ -8,6 +8,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from ..common.diagnostics import Diagnostic, MlpError
+from ..common.engines import EngineName
 from ..common.progress import Progress
 from ..data.opening import SourceCache
 from ..pipeline import Job, compile_job
@@ -63,6 +64,7 @@ def watch(
     path: Path,
     read_job: Callable[[], Job],
     parent: Path,
+    engine: EngineName | None,
     progress: Callable[[], AbstractContextManager[Progress]],
     on_warnings: Callable[[list[Diagnostic]], None],
     on_end: Callable[[Path | list[Diagnostic]], None],
@@ -79,7 +81,7 @@ def watch(
             training_data = TrainingData.of(plan, dataset)
             claim_once = cache(partial(RunFolder.create_under, parent, plan.name))
             with progress() as watcher.shown:
-                folder = start(training_data, claim_once, watcher)
+                folder = start(training_data, claim_once, watcher, engine)
             on_end(folder.path)
         except _Saved:
             shutil.rmtree(claim_once().path)

@@ -56,6 +56,8 @@ def read_plan(content: bytes, file: object) -> Plan:
 
     validator = Draft202012Validator(json.loads(catalogue.grammar_file("plan.schema.json")))
     document = upgraded_plan(parse_versioned(content, file, "plan", FORMAT_VERSION))
+    # `mlp compile --json` prints this beside the plan. It depends on the machine, so each run chooses afresh.
+    document.pop("engine", None)
     try:
         if error := best_match(validator.iter_errors(document)):
             raise failure("bad-plan", file, f"at {error.json_path}: {shorten(error.message, 200)}")

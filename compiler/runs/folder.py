@@ -17,6 +17,7 @@ from typing import TypeVar
 import msgspec
 
 from ..common.diagnostics import MlpError, failure
+from ..common.engines import EngineName
 from ..common.files import PARTIAL, file_error, make_folder, read_bytes, sha256_of, shell_word, utf8, write_text
 from ..common.wording import byte_size
 from ..plan import Plan
@@ -41,7 +42,7 @@ SEARCH = "search.json"
 STUDY = "study.db"
 _PENDING = "unfinished"
 _LOCK = ".lock"
-_LIBRARIES = ("mlpspec", "tensorflow", "keras", "numpy", "polars", "onnx", "onnxruntime")
+_LIBRARIES = ("mlpspec", "tensorflow", "keras", "llvmlite", "numpy", "polars", "onnx", "onnxruntime")
 
 Figures = dict[str, int | float | None]
 Stored = TypeVar("Stored")
@@ -65,6 +66,8 @@ class Manifest(msgspec.Struct, frozen=True):
     """Each file's SHA-256. Format version 1 has none."""
     origin: str = ""
     """A digest of the plan and the data that the run began with. Its checkpoints carry it too."""
+    engine: EngineName | None = None
+    """The one that trained last. None until one is chosen, and in older folders."""
 
 
 def library_versions() -> dict[str, str]:

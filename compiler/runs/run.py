@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from ..common.diagnostics import failure
+from ..common.engines import EngineName
 from ..common.files import shell_word
 from ..data.fitted import Fitted
 from . import folder
@@ -30,6 +31,11 @@ class StoredRun:
     @property
     def path(self) -> Path:
         return self.folder.path
+
+    @property
+    def engine(self) -> EngineName | None:
+        """The engine that trained it. An older folder does not say."""
+        return self.manifest.engine
 
     @cached_property
     def history(self) -> list[Figures]:
@@ -77,4 +83,4 @@ class StoredRun:
 
     def to_json(self) -> dict[str, object]:
         folds = {"folds": self.folds} if self.folds else {}
-        return {"run": str(self.path), "history": self.history, "metrics": self.metrics, **folds}
+        return {"run": str(self.path), "engine": self.engine, "history": self.history, "metrics": self.metrics, **folds}

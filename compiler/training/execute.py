@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from ..backends import find_backend
+from ..backends.engine import Backend
 from ..backends.onnx.model import build_onnx
 from ..common.diagnostics import failure
 from ..common.files import make_folder, replacing
-from ..common.machine import return_free_memory
+from ..common.machine import core_count, return_free_memory
 from ..common.progress import Progress
 from ..common.signals import StopRequest
 from ..plan.facts import PARTS
@@ -33,7 +33,12 @@ _SPENT_RATE = 1e-4
 
 class Execution:
     def __init__(
-        self, training_data: TrainingData, parts: dict[str, Part], folder: RunFolder, progress: Progress
+        self,
+        training_data: TrainingData,
+        parts: dict[str, Part],
+        folder: RunFolder,
+        progress: Progress,
+        backend: Backend,
     ) -> None:
         self._data, self._plan, self._folder, self._progress = (
             training_data,
@@ -43,12 +48,9 @@ class Execution:
         )
         self._parts = parts
         self._origin = folder.manifest().origin
-        backend = find_backend()
-        progress.stage(f"loading {backend.library}")
-        backend.load()
         progress.stage("compiling the training loop")
         return_free_memory()
-        self._engine = backend.engine(self._plan, training_data.fitted.targets)
+        self._engine = backend.engine(self._plan, training_data.fitted.targets, core_count())
         self._training = Training(self._engine, parts["train"], parts.get("validation"), progress)
         self._training.state.origin = self._origin
 

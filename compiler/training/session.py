@@ -8,7 +8,9 @@ from typing import Any
 
 from msgspec import structs
 
+from ..backends.choice import load_engine, refuse_unfit_engine
 from ..common.diagnostics import MlpError, failure
+from ..common.engines import EngineName
 from ..common.files import PARTIAL, shell_word, write_text
 from ..common.progress import Progress
 from ..common.signals import StopRequest, stop_requests, uninterrupted
@@ -29,10 +31,15 @@ from .named_sets import load_named_set
 from .training_data import TrainingData
 
 
-def start(training_data: TrainingData, claim: Callable[[], RunFolder], progress: Progress) -> RunFolder:
+def start(
+    training_data: TrainingData, claim: Callable[[], RunFolder], progress: Progress, engine: EngineName | None
+) -> RunFolder:
     """Trains a new run in the folder that `claim` gives. Ctrl-C waits until that holds a run that can be resumed."""
+    refuse_unfit_engine(training_data.plan, engine)
     origin = hashlib.sha256(json_text([training_data.plan, training_data.checksums]).encode()).hexdigest()
-    manifest = Manifest(FOLDER_VERSION, False, training_data.checksums, library_versions(), origin=origin)
+    manifest = Manifest(
+        FOLDER_VERSION, False, training_data.checksums, library_versions(), origin=origin, engine=engine
+    )
     with uninterrupted():
         folder = claim()
         write_text(folder.path / files.SPEC, training_data.plan.spec.text)
@@ -40,11 +47,11 @@ def start(training_data: TrainingData, claim: Callable[[], RunFolder], progress:
         folder.write(files.ENCODERS, training_data.fitted)
         folder.write(files.BASELINE, training_data.means)
         folder.commit(manifest)
-    train(training_data, folder, progress)
+    train(training_data, folder, progress, engine)
     return folder
 
 
-def train(training_data: TrainingData, folder: RunFolder, progress: Progress) -> None:
+def train(training_data: TrainingData, folder: RunFolder, progress: Progress, engine: EngineName | None) -> None:
     """Trains from the folder's checkpoint, if any. The data's plan may have more epochs or more patience."""
     with stop_requests(f"stopped. Continue with: mlp resume {shell_word(folder.path)}") as stop, folder.in_use():
         manifest = folder.manifest()
@@ -52,22 +59,30 @@ def train(training_data: TrainingData, folder: RunFolder, progress: Progress) ->
         with training_data.at_hand(folder.path / f"{PARTIAL}shards", progress) as parts:
             for rows in training_data.parts.values():
                 rows.cells.forget_tokens()
-            execution = Execution(training_data, parts, folder, progress)
-            (_add_epochs if manifest.finished else _train_on)(execution, training_data.plan, folder, stop)
+            progress.stage("loading TensorFlow")
+            choice = load_engine(training_data.plan, engine)
+            execution = Execution(training_data, parts, folder, progress, choice.backend)
+            if manifest.finished:
+                _add_epochs(execution, training_data.plan, folder, stop)
+            else:
+                _train_on(execution, training_data.plan, folder, stop, choice.name)
             best_epoch = execution.finish()
         # An earlier report must not outlive its model, but nor may it hold this one back.
         with suppress(OSError):
             (folder.path / files.REPORT).unlink()
-        folder.commit(structs.replace(folder.manifest(), finished=True, best_epoch=best_epoch))
+        folder.commit(structs.replace(folder.manifest(), finished=True, best_epoch=best_epoch, engine=choice.name))
         write_report(StoredRun(folder.path))
 
 
-def _train_on(execution: Execution, plan: Plan, folder: RunFolder, stop: StopRequest) -> None:
+def _train_on(execution: Execution, plan: Plan, folder: RunFolder, stop: StopRequest, engine: EngineName) -> None:
     checkpoint = folder.path / files.CHECKPOINT
     if checkpoint.exists():
         execution.restore(checkpoint)
     execution.refuse_idle_epochs(folder.plan().train.epochs)
     folder.write(files.PLAN, plan)
+    # A commit would turn a folder of format version 1 into one of version 2 before it has its checksums.
+    if folder.has_checksums:
+        folder.commit(structs.replace(folder.manifest(), engine=engine), [])
     execution.train(checkpoint, stop)
 
 

@@ -40,7 +40,7 @@ def main() -> None:
     with suppress(BrokenPipeError):
         sys.stdout.flush()
     sys.stderr.flush()
-    if not {"loky", "ray"} & sys.modules.keys():
+    if "ray" not in sys.modules:
         os._exit(status)
     sys.exit(status)
 

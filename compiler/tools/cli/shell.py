@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from ...common.diagnostics import Diagnostic, MlpError
+from ...common.engines import EngineName
 from ...common.files import utf8, write_text
 from ...common.signals import stop_requests
 
@@ -37,6 +38,9 @@ NewSpecOption = Annotated[
 ]
 SpecArgument = Annotated[Path, typer.Argument(metavar="SPEC", show_default=False)]
 RunArgument = Annotated[Path, typer.Argument(metavar="RUN", show_default=False)]
+EngineOption = Annotated[
+    EngineName | None, typer.Option(help="What trains the model. By default, the spec and the machine decide.")
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 QuietOption = Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress.")]
 

@@ -11,6 +11,7 @@ from ...common.wording import plural
 from ...views.terminal.notes import print_notes
 from .shell import (
     DataOption,
+    EngineOption,
     JsonOption,
     NewSpecOption,
     QuietOption,
@@ -103,6 +104,7 @@ def compile_(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write plan.json, a diagram and the untrained model.")
     ] = None,
+    engine: EngineOption = None,
     strict: StrictOption = False,
     data: DataOption = None,
     set_: SetOption = None,
@@ -114,15 +116,16 @@ def compile_(
     from ...views.terminal.summary import summarize
     from ...views.terminal.text import show
 
-    compiled = compiling.compile(spec, data, overrides(set_))
+    compiled = compiling.compile(spec, data, overrides(set_), engine)
     heed(compiled.warnings, strict)
     print_notes(() if quiet else compiled.notes)
     if out:
         compiled.write(out)
     if as_json:
-        print_json(compiled.plan)
+        print_json(compiled.described())
     else:
-        show(summarize(compiled.plan, compiled.dataset, compiled.passes), sys.stdout)
+        chosen = compiled.engine
+        show(summarize(compiled.plan, compiled.dataset, chosen.name, chosen.reason, chosen.passes), sys.stdout)
     if keras:
         compiled.keras_model().summary(
             print_fn=lambda text: print(f"\n{text}", file=sys.stderr if as_json else sys.stdout)

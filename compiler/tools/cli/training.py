@@ -7,10 +7,12 @@ from typing import Annotated
 import typer
 
 from ...common.diagnostics import Diagnostic
+from ...common.engines import EngineName
 from ...common.machine import share_one_heap
 from ...views.terminal.notes import print_notes
 from .shell import (
     DataOption,
+    EngineOption,
     JsonOption,
     QuietOption,
     RunArgument,
@@ -37,6 +39,7 @@ def run(
     watch: Annotated[bool, typer.Option("--watch", help="Train again whenever the spec is saved.")] = False,
     folds: FoldsOption = None,
     ray: RayOption = None,
+    engine: EngineOption = None,
     strict: StrictOption = False,
     data: DataOption = None,
     set_: SetOption = None,
@@ -50,8 +53,8 @@ def run(
     if (ray and not folds) or (watch and folds):
         raise typer.BadParameter("--ray needs --folds, and --watch cannot take them")
     if watch:
-        _watch(spec, out or Path("runs"), strict, data, overrides(set_), as_json, quiet)
-    compiled = compiling.compile(spec, data, overrides(set_))
+        _watch(spec, out or Path("runs"), engine, strict, data, overrides(set_), as_json, quiet)
+    compiled = compiling.compile(spec, data, overrides(set_), engine)
     heed(compiled.warnings, strict)
     # Rows that are left out are no mere progress.
     print_notes(compiled.row_notes if quiet else ())
@@ -68,6 +71,9 @@ def resume(
     set_: Annotated[
         list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Raise train.epochs or train.patience.")
     ] = None,
+    engine: Annotated[
+        EngineName | None, typer.Option(help="Go on with this engine, in place of the run's own.")
+    ] = None,
     as_json: JsonOption = False,
     quiet: QuietOption = False,
 ) -> None:
@@ -76,7 +82,7 @@ def resume(
 
     share_one_heap()
     changes = overrides(set_) | ({"train.epochs": str(epochs)} if epochs else {})
-    _show(resuming.resume(folder, data, changes, quiet).path, as_json)
+    _show(resuming.resume(folder, data, changes, quiet, engine).path, as_json)
 
 
 @command("tune")
@@ -92,6 +98,7 @@ def tune(
     ] = None,
     folds: FoldsOption = None,
     ray: RayOption = None,
+    engine: EngineOption = None,
     strict: StrictOption = False,
     data: DataOption = None,
     set_: SetOption = None,
@@ -99,15 +106,12 @@ def tune(
     quiet: QuietOption = False,
 ) -> None:
     """Search over a spec's tune block, and train the winner."""
-    from ...api import compiling, tuning
+    from ...api import tuning
     from ...views.terminal.searches import describe_ranking
     from ...views.terminal.text import Styled, show
 
     if trials is None and minutes is None:
         raise typer.BadParameter("pass --trials N or --minutes M")
-    compiled = compiling.compile(spec, data, overrides(set_))
-    heed(compiled.warnings, strict)
-    print_notes(() if quiet else compiled.notes)
     found = tuning.tune(
         spec,
         trials,
@@ -119,6 +123,8 @@ def tune(
         set=overrides(set_),
         ray=ray,
         quiet=quiet,
+        engine=engine,
+        on_warnings=lambda warnings: heed(warnings, strict),
     )
     if as_json:
         trials_found = {"trials": found.ranking.trials, "importance": found.ranking.importance}
@@ -140,7 +146,14 @@ def _show(folder: Path, as_json: bool) -> None:
 
 
 def _watch(
-    spec: Path, parent: Path, strict: bool, data: str | None, changes: dict[str, str], as_json: bool, quiet: bool
+    spec: Path,
+    parent: Path,
+    engine: EngineName | None,
+    strict: bool,
+    data: str | None,
+    changes: dict[str, str],
+    as_json: bool,
+    quiet: bool,
 ) -> None:
     from ...api.compiling import job_of
     from ...views.terminal.progress import terminal_progress
@@ -156,6 +169,7 @@ def _watch(
         spec,
         lambda: job_of(spec, changes).on(data),
         parent,
+        engine,
         lambda: terminal_progress(sys.stderr, quiet),
         lambda warnings: heed(warnings, strict),
         on_end,

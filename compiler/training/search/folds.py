@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from ...common.diagnostics import failure
+from ...common.engines import EngineName
 from ...common.progress import Progress
 from ...common.signals import stop_requests
 from ...pipeline import Job
@@ -33,15 +34,15 @@ class FoldResults:
 class Folds:
     """Making one checks every fold, before anything is written."""
 
-    def __init__(self, job: Job, count: int) -> None:
-        self._folds = Preparer(count).prepare(job)
+    def __init__(self, job: Job, count: int, engine: EngineName | None) -> None:
+        self._folds = Preparer(count, engine).prepare(job)
 
     def run(self, ray_address: str | None, progress: Progress) -> FoldResults:
         progress.stage("starting the workers")
         results = []
         # Importing Polars installs a Ctrl-C handler under which the wait for a worker would simply go on.
         with stop_requests("stopped during the folds. Nothing was written"), open_pool(ray_address) as pool:
-            futures = [pool.submit(replace(fold.task, wants_predictions=True), fold.rows) for fold in self._folds]
+            futures = [pool.submit(replace(fold.task, wants_predictions=True), fold.parts) for fold in self._folds]
             for number, future in enumerate(futures, 1):
                 results.append(result_of(future))
                 if results[-1].state != "complete":
@@ -72,7 +73,7 @@ class Folds:
 
 def _frame(number: int, fold: Prepared, result: Result) -> pl.DataFrame:
     predictions = [np.concatenate(each) for each in zip(*result.predictions, strict=True)]
-    truths = [target.dense() for target in fold.rows.parts["scored"].targets]
+    truths = [target.dense() for target in fold.parts["scored"].targets]
     rows = fold.scored.cells.table.row_numbers[fold.scored.indices]
     frame = scored_frame(fold.task.plan.model.outputs, rows, truths, predictions)
     return frame_of([*frame.to_dict().items(), ("fold", pl.repeat(number, len(rows), eager=True))])

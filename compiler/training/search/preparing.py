@@ -4,37 +4,42 @@ from dataclasses import dataclass, replace
 
 from cachetools import LRUCache
 
+from ...backends.choice import refuse_unfit_engine
 from ...common.diagnostics import failure
+from ...common.engines import EngineName
 from ...data.columns.cells import Rows
 from ...data.dataset import Dataset
 from ...data.opening import SourceCache
 from ...pipeline import Job, compile_job
 from ...plan import Plan
 from ..named_sets import load_named_set
-from .pools import MOST_SHIPMENTS, Shipment
-from .worker import Assignment
+from .worker import Assignment, Parts
+
+MOST_ENCODINGS = 12
+"""How many sets of encoded rows are kept for later trials."""
 
 
 @dataclass(frozen=True)
 class Prepared:
     task: Assignment
-    rows: Shipment
+    parts: Parts
     scored: Rows
 
 
 class Preparer:
     """It keeps the data loaded, and encodes each fold once for all the trials that encode it alike."""
 
-    def __init__(self, folds: int | None) -> None:
+    def __init__(self, folds: int | None, engine: EngineName | None = None) -> None:
         self.sources = SourceCache(load_named_set)
-        self._folds = folds
-        self._shipments: LRUCache[object, tuple[Dataset, Shipment]] = LRUCache(MOST_SHIPMENTS)
+        self._folds, self._engine = folds, engine
+        self._encoded: LRUCache[object, tuple[Dataset, Parts]] = LRUCache(MOST_ENCODINGS)
 
     def prepare(self, job: Job) -> list[Prepared]:
         jobs = [replace(job, fold=(index, self._folds)) for index in range(self._folds)] if self._folds else [job]
         return [self._prepare(*compile_job(each, self.sources).ready_to_run()) for each in jobs]
 
     def _prepare(self, plan: Plan, dataset: Dataset) -> Prepared:
+        refuse_unfit_engine(plan, self._engine)
         if plan.data.streamed:
             message = "this data is larger than memory, and each worker would need all of it"
             raise failure(
@@ -51,7 +56,7 @@ class Preparer:
                 line=plan.spec.lines.get("data.validation", 0),
             )
         key = (id(dataset), repr([(it.labels, it.reconstructs) for it in plan.model.outputs]))
-        if key not in self._shipments:
+        if key not in self._encoded:
             parts = {
                 part: dataset.fitted.encode(plan, dataset.parts[part])
                 for part in dict.fromkeys(("train", "validation", scored))
@@ -61,5 +66,7 @@ class Preparer:
             if plan.train.patience is None:
                 # Nothing is chosen by these rows while training, so they may trace the curve that pruning reads.
                 parts.setdefault("validation", parts["scored"])
-            self._shipments[key] = dataset, Shipment(parts)
-        return Prepared(Assignment(plan, dataset.fitted.targets), self._shipments[key][1], dataset.parts[scored])
+            self._encoded[key] = dataset, parts
+        return Prepared(
+            Assignment(plan, dataset.fitted.targets, self._engine), self._encoded[key][1], dataset.parts[scored]
+        )

@@ -88,7 +88,7 @@ class TrialLoop:
         futures = [
             pool.submit(
                 replace(it.task, give_up_at=self._study.medians(fold) if self._budget.prune else (), deadline=deadline),
-                it.rows,
+                it.parts,
             )
             for fold, it in enumerate(prepared)
         ]

@@ -1,16 +1,16 @@
-"""One model's training and scoring. The same code runs in a local worker and on Ray."""
+"""One model's training and scoring. The same code runs in a thread of this process and on Ray."""
 
 import math
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from threading import Event
 from typing import Any, Literal
 
-from cachetools import LRUCache
-
-from ...backends import find_backend
-from ...backends.engine import ReusableEngine
+from ...backends.choice import load_engine
+from ...backends.engine import Backend, Engine
 from ...common.diagnostics import MlpError
+from ...common.engines import EngineName
 from ...common.progress import Progress
 from ...data.matrices import Array, Examples
 from ...data.targets import TargetScale
@@ -18,19 +18,16 @@ from ...plan import Plan
 from ...runs.scoring.scores import Scores
 from ..epochs import Training, scored_batches
 
-MOST_PROGRAMS = 8
-"""A back end may never free a compiled program, so a worker that has this many is replaced."""
-
 Parts = Mapping[str, Examples]
 """`train`, perhaps `validation`, and `scored`."""
-
-_engines: LRUCache[bytes, ReusableEngine[Any]] = LRUCache(MOST_PROGRAMS)
 
 
 @dataclass(frozen=True)
 class Assignment:
     plan: Plan
     scales: Mapping[str, TargetScale]
+    engine: EngineName | None = None
+    """None leaves the choice to the machine that trains."""
     give_up_at: Sequence[float] = ()
     """For each epoch, the cost that the best so far must be under. Lower costs are better."""
     deadline: float = math.inf
@@ -41,39 +38,37 @@ class Assignment:
 @dataclass
 class Result:
     state: Literal["complete", "pruned", "diverged", "out of time"]
+    """A task is also out of time once its pool has closed."""
     costs: list[float] = field(default_factory=list)
     """The monitored score after each epoch, turned so that lower is better, and without any weight penalty."""
     cost: float = 0
     metrics: dict[str, float] = field(default_factory=dict)
     predictions: list[list[Array]] = field(default_factory=list)
     seconds: float = 0
-    programs: int = 0
 
 
-def run_task(task: Assignment, parts: Parts) -> Result:
+def run_in_own_process(task: Assignment, parts: Parts) -> Result:
+    return run_task(task, parts, load_engine(task.plan, task.engine).backend, Event())
+
+
+def run_task(task: Assignment, parts: Parts, backend: Backend, closed: Event) -> Result:
+    """On one core, with a back end that is loaded."""
+
     began, result = time.monotonic(), Result("complete")
-    if time.time() > task.deadline:
+    if closed.is_set() or time.time() > task.deadline:
         return Result("out of time")
     try:
-        _train(task, parts, result)
-    except MlpError:
+        _train(task, parts, backend.engine(task.plan, task.scales, cores=1), result, closed)
+    except MlpError as error:
+        if error.diagnostics[0].code != "diverged":
+            raise
         result.state = "diverged"
-    result.seconds, result.programs = time.monotonic() - began, len(_engines)
+    result.seconds = time.monotonic() - began
     return result
 
 
-def _engine_for(task: Assignment) -> ReusableEngine[Any]:
-    backend = find_backend()
-    key = backend.program_key(task.plan)
-    if key in _engines:
-        _engines[key].start_again(task.plan, task.scales)
-    else:
-        _engines[key] = backend.reusable_engine(task.plan, task.scales)
-    return _engines[key]
-
-
-def _train(task: Assignment, parts: Parts, result: Result) -> None:
-    engine, train = _engine_for(task), task.plan.train
+def _train(task: Assignment, parts: Parts, engine: Engine[Any], result: Result, closed: Event) -> None:
+    train = task.plan.train
     name = train.monitor.removeprefix("val_")
 
     def cost(score: float) -> float:
@@ -83,7 +78,7 @@ def _train(task: Assignment, parts: Parts, result: Result) -> None:
     training = Training(engine, parts["train"], parts.get("validation"), Progress())
     for _ in training.slices():
         history = training.state.history
-        if time.time() > task.deadline:
+        if closed.is_set() or time.time() > task.deadline:
             result.state = "out of time"
             return
         if len(history) > len(result.costs) and "validation" in parts:
@@ -99,6 +94,9 @@ def _train(task: Assignment, parts: Parts, result: Result) -> None:
     training.finish()
     scores = Scores(task.plan.model.outputs)
     for _, _, predictions in scored_batches(engine, parts["scored"], scores):
+        if closed.is_set():
+            result.state = "out of time"
+            return
         if task.wants_predictions:
             result.predictions.append(predictions)
     result.metrics = scores.results()

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from ...data.dataset import Dataset
 
 
-def summarize(plan: Plan, dataset: "Dataset | None", passes: list[str]) -> list[Line]:
+def summarize(plan: Plan, dataset: "Dataset | None", engine: str, reason: str, passes: list[str]) -> list[Line]:
     title = [Styled(f"{plan.name}: {plural(plan.model.parameters, 'parameter')}", "bold")]
     return [
         title,
@@ -26,7 +26,7 @@ def summarize(plan: Plan, dataset: "Dataset | None", passes: list[str]) -> list[
         *describe_inputs(plan, dataset),
         *_network(plan),
         *_outputs(plan, dataset),
-        *_training(plan, passes),
+        *_training(plan, f"{engine}, since {reason}", passes),
         *_defaults(plan),
     ]
 
@@ -152,7 +152,7 @@ def describe_task(output: OutputPlan) -> str:
     return f"yes{yes} or no{no}, with threshold {output.threshold:g}"
 
 
-def _training(plan: Plan, passes: list[str]) -> list[Line]:
+def _training(plan: Plan, engine: str, passes: list[str]) -> list[Line]:
     train, steps = plan.train, plan.steps_per_epoch
     last = plan.data.rows.get("train", 0) % train.batch_size
     batches = (
@@ -178,6 +178,7 @@ def _training(plan: Plan, passes: list[str]) -> list[Line]:
             if train.members > 1
             else []
         ),
+        ["engine", engine],
         *([["passes", "; ".join(passes)]] if passes else []),
     ]
     return heading("Training") + table(rows)
