@@ -105,14 +105,15 @@ class Compilation:
         return plan, self.dataset
 
 
-def compile_job(job: Job, sources: Sources | None = None) -> Compilation:
+def compile_job(job: Job, sources: Sources | None = None, quick: bool = False) -> Compilation:
+    """`quick` is for a caller that shows no warnings. It gives the same plan and the same errors."""
     findings = Findings()
     spec = parse(job.source, findings)
     program = resolve(spec, job.overrides, findings)
     data = plan_data(program.data, str(job.folder), str(Path.cwd()), job.data, findings)
     draft, facts, dataset, evidence = _meet_data(job, program, data, sources or Sources(), findings)
     sized = size_model(draft, facts, findings)
-    lint(Subject(draft, sized, facts, evidence, findings))
+    lint(Subject(draft, sized, facts, evidence, findings), quick)
     apply_allow_comments(spec, findings)
     text = SpecText(job.source.name, str(job.folder), job.source.text, dict(job.overrides), {})
     if plan := bind(draft, facts, sized, Path(job.source.name).stem.strip("<>"), text, findings):

@@ -200,7 +200,8 @@ def _train_winner(folder: RunFolder, table: Any, sources: Sources, engine: Engin
     run = folder.path / _RUN
     if run.exists():
         return resume(run, table, quiet=quiet, engine=engine)
-    plan, dataset = compile_job(compiling.job_of(folder.path / _BEST, {}).on(table), sources).ready_to_run()
+    job = compiling.job_of(folder.path / _BEST, {}).on(table)
+    plan, dataset = compile_job(job, sources, quick=True).ready_to_run()
     with terminal_progress(sys.stderr, quiet) as progress:
         progress.stage("encoding the data")
         start(TrainingData.of(plan, dataset), lambda: RunFolder.create(run), progress, engine)

@@ -8,6 +8,8 @@ __all__ = ["Subject", "lint"]
 CHECKS = (*layers.CHECKS, *scales.CHECKS, *columns.CHECKS, *splits.CHECKS, *training.CHECKS)
 
 
-def lint(subject: Subject) -> None:
+def lint(subject: Subject, quick: bool) -> None:
+    """`quick` leaves out the search for ids and leaks, which reads every input column and can only warn."""
     for check in CHECKS:
-        check(subject)
+        if not (quick and check is columns.ids_and_leaks):
+            check(subject)

@@ -36,7 +36,7 @@ class Preparer:
 
     def prepare(self, job: Job) -> list[Prepared]:
         jobs = [replace(job, fold=(index, self._folds)) for index in range(self._folds)] if self._folds else [job]
-        return [self._prepare(*compile_job(each, self.sources).ready_to_run()) for each in jobs]
+        return [self._prepare(*compile_job(each, self.sources, quick=True).ready_to_run()) for each in jobs]
 
     def _prepare(self, plan: Plan, dataset: Dataset) -> Prepared:
         refuse_unfit_engine(plan, self._engine)

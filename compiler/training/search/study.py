@@ -15,6 +15,7 @@ from ...analysis.resolve.program import SearchRange
 from ...common.diagnostics import Span
 from ...runs.searches import Ranking, Trial
 from ...views.constructs import spell_value
+from .database import StoredTrials
 
 _STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED}
 _TRIALS_BEFORE_PRUNING = 5
@@ -24,7 +25,7 @@ _DIGITS = 3
 class Study:
     """It minimizes a cost. Each change is one SQLite transaction, so a kill loses only the trials under way."""
 
-    def __init__(self, stored: optuna.Study, searches: list[SearchRange], seed: int, score: str, sign: int) -> None:
+    def __init__(self, stored: StoredTrials, searches: list[SearchRange], seed: int, score: str, sign: int) -> None:
         self._space = {search.name: _distribution(search) for search in searches}
         self._seed, self._score, self._sign = seed, score, sign
         self._stored = stored

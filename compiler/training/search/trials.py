@@ -45,7 +45,8 @@ class TrialLoop:
         self._deadline = time.time() + 60 * budget.minutes if budget.minutes is not None else math.inf
 
     def run(self, pool: Pool, on_trial: Callable[[Trial], None]) -> None:
-        numbers = count(len(self._study.trials) + 1)
+        told = len(self._study.trials)
+        numbers = count(told + 1)
         waiting: deque[_UnderWay] = deque()
         failures = 0
         number = next(numbers)
@@ -69,7 +70,8 @@ class TrialLoop:
                 )
             if any(result.state == "out of time" for result in results):
                 continue
-            trial = replace_trial(self._judged(under_way.trial, results), number=len(self._study.trials) + 1)
+            told += 1
+            trial = replace_trial(self._judged(under_way.trial, results), number=told)
             self._study.tell(under_way.asked, trial, [result.costs for result in results])
             on_trial(trial)
 
