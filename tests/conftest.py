@@ -31,7 +31,7 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def one_worker(monkeypatch):
-    """Folds and trials take turns, since each worker process imports TensorFlow."""
+    """Folds and trials take turns, so that a search tries the same values on every machine."""
     monkeypatch.setattr("mlpspec.training.search.pools.core_count", lambda: 1)
 
 

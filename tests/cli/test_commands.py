@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -18,13 +19,14 @@ def failed(*arguments):
     return result.stderr
 
 
-def test_check_and_compile_import_no_tensorflow():
+def test_check_and_compile_import_no_tensorflow_and_no_llvmlite(monkeypatch):
+    monkeypatch.setenv("PATH", "")  # A GPU's tools would be a reason to load TensorFlow.
     code = """
 import sys
 from mlpspec.tools.cli import app
 for command in (["check", *sys.argv[1:]], *(["compile", spec] for spec in sys.argv[1:])):
     assert not app(command, standalone_mode=False)
-print("loaded:", sorted({"tensorflow", "keras"} & set(sys.modules)))
+print("loaded:", sorted({"tensorflow", "keras", "llvmlite"} & set(sys.modules)))
 """
     assert python(code, *SPECS.glob("*.mlp")).endswith("loaded: []\n")
 
@@ -33,7 +35,9 @@ def test_the_summary_shows_the_arithmetic(snapshot):
     summary = mlp("compile", SPECS / "tiny.mlp").stdout
     assert "3×2 + 2 = 8" in summary
     assert "8 + 3 = 11" in summary
-    assert mlp("compile", SPECS / "mnist_tanh.mlp").stdout == snapshot
+    # The passes depend on the machine.
+    summary = mlp("compile", SPECS / "mnist_tanh.mlp", "--engine", "native").stdout
+    assert re.sub(r"(?m)^(  passes +).*(\n {4,}.*)*", r"\1…", summary) == snapshot
 
 
 def test_compile_prints_the_plan_or_the_summary_of_keras():

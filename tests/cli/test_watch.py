@@ -12,7 +12,7 @@ SPEC = (SPECS / "penguins.mlp").read_text().replace('"data/', f'"{SPECS.as_posix
 def test_a_save_restarts_training_and_a_mistake_keeps_watching():
     write("a.mlp", SPEC.replace("200", "1000000"))
     with subprocess.Popen(
-        [sys.executable, "-m", "mlpspec", "run", "a.mlp", "--watch"],
+        [sys.executable, "-m", "mlpspec", "run", "a.mlp", "--watch", "--engine", "tensorflow"],
         stderr=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         text=True,
@@ -34,3 +34,4 @@ def test_a_save_restarts_training_and_a_mistake_keeps_watching():
     assert process.returncode == 130
     (folder,) = Path("runs").iterdir()
     assert len(json.loads((folder / "history.json").read_text())) == 3
+    assert json.loads((folder / "run.json").read_text())["engine"] == "tensorflow"

@@ -5,16 +5,11 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import SPECS, compiled, mlp, parquet
+from support import SPECS, mlp, parquet
 
-from mlpspec.backends.keras.engine import KerasEngine
-from mlpspec.backends.keras.program_keys import program_key
-from mlpspec.backends.keras.reusable_engine import ReusableKerasEngine
 from mlpspec.common.diagnostics import Source
-from mlpspec.common.progress import Progress
 from mlpspec.data.splits.division import Strata, fold_of
 from mlpspec.pipeline import Job
-from mlpspec.training.epochs import Training
 from mlpspec.training.search.preparing import Preparer
 
 
@@ -45,12 +40,10 @@ def test_encoders_are_fitted_inside_each_fold_and_test_rows_take_no_part(tmp_pat
         "data { test = last(10) } model { input x = x -> standardize output y = x -> dense(1) } train { patience = 1 }"
     )
     for fold in Preparer(4).prepare(Job(Source("a.mlp", text), tmp_path).on(parquet(x=x, y=x % 0.1))):
-        train, validation, scored = (
-            fold.rows.parts[part].row_numbers - 1 for part in ("train", "validation", "scored")
-        )
+        train, validation, scored = (fold.parts[part].row_numbers - 1 for part in ("train", "validation", "scored"))
         assert sorted([*train, *validation, *scored]) == list(range(40))
         expected = (x[scored] - x[train].mean()) / x[train].std()
-        np.testing.assert_allclose(fold.rows.parts["scored"].inputs[0].dense()[:, 0], expected, rtol=1e-5)
+        np.testing.assert_allclose(fold.parts["scored"].inputs[0].dense()[:, 0], expected, rtol=1e-5)
 
 
 def test_the_command_gives_the_mean_the_spread_and_out_of_fold_predictions(one_worker):
@@ -64,27 +57,3 @@ def test_the_command_gives_the_mean_the_spread_and_out_of_fold_predictions(one_w
         (by_hand.mean(), by_hand.std())
     )
     assert sorted([*rows["row"], *pl.read_csv("run/test_predictions.csv")["row"]]) == list(range(2, 346))
-
-
-def test_a_shared_program_trains_as_a_new_one_does():
-    text = """let rate = 0.01 let drop = 0.1 let decay = 0.1 let penalty = 0.01 let width = 4
-      model { input x output y = x -> dense(width, tanh, kernel_regularizer = l2(penalty))
-        -> dropout(drop) -> dense(1) }
-      train { optimizer = adamw(cosine_decay(rate), decay) epochs = 2 }"""
-    data = parquet(x=np.random.default_rng(0).normal(size=(100, 3)), y=np.arange(100.0))
-    changes = {"rate": "0.05", "drop": "0.4", "decay": "0.5", "penalty": "0.1", "train.epochs": "3", "train.seed": "1"}
-    first, second = compiled(text, data), compiled(text, data, **changes)
-    assert program_key(first.plan) == program_key(second.plan) != program_key(compiled(text, data, width="5").plan)
-
-    def trained(engine, result):
-        Training(
-            engine, result.dataset.fitted.encode(result.plan, result.dataset.parts["train"]), None, Progress()
-        ).run()
-        return np.concatenate([it.ravel() for it in engine.weights().values()])
-
-    shared = ReusableKerasEngine(first.plan, first.dataset.fitted.targets)
-    trained(shared, first)
-    shared.start_again(second.plan, second.dataset.fitted.targets)
-    np.testing.assert_allclose(
-        trained(shared, second), trained(KerasEngine(second.plan, second.dataset.fitted.targets), second), atol=1e-5
-    )

@@ -78,6 +78,36 @@ def test_a_half_made_study_in_a_folder_of_any_name_goes_on(tmp_path):
     assert [it for it in tmp_path.rglob("*") if it.is_file()] == [path]
 
 
+def test_optuna_reads_back_each_trial_as_it_was_told():
+    space = {
+        "rate": optuna.distributions.FloatDistribution(1e-4, 1, log=True),
+        "depth": optuna.distributions.IntDistribution(1, 9),
+        "kind": optuna.distributions.CategoricalDistribution(["relu", "tanh"]),
+    }
+    told = optuna.create_study()
+    told.enqueue_trial({"rate": 0.1, "depth": 2, "kind": "tanh"})
+    states = optuna.trial.TrialState
+    for value, state in ((1 / 3, states.COMPLETE), (None, states.PRUNED), (None, states.FAIL)):
+        asked = told.ask(space)
+        asked.set_user_attr("curves", [[0.7, 0.1]])
+        asked.report(0.1, 2)
+        with stored_study(Path("study.db")) as stored:
+            stored.add_trial(told.tell(asked, value, state))
+
+    def fields(study):
+        return [vars(it) | {"_trial_id": None} for it in study.trials]
+
+    assert fields(optuna.load_study(study_name="mlp", storage="sqlite:///study.db")) == fields(told)
+
+
+def test_a_trial_that_cannot_be_stored_leaves_no_part_of_itself():
+    with stored_study(Path("study.db")) as stored, closing(sqlite3.connect("study.db")) as other:
+        other.execute("drop table trial_values")
+        with pytest.raises(mlpspec.MlpError, match="could not be stored"):
+            stored.add_trial(optuna.trial.create_trial(value=3))
+        assert not other.execute("select * from trials").fetchall()
+
+
 @pytest.mark.parametrize("budget", [{"minutes": 0}, {"minutes": -1}, {"trials": 0}])
 def test_an_empty_budget_is_refused(budget):
     with pytest.raises(ValueError, match="more than 0"):

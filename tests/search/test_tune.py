@@ -1,17 +1,20 @@
 import json
+import signal
 import subprocess
 import sys
+import threading
 from concurrent.futures import Future
 from contextlib import nullcontext
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
-import psutil
 import pytest
 from support import mlp, parquet, write
 
 import mlpspec
+from mlpspec.backends import find_backend
+from mlpspec.training.epochs import Training
 from mlpspec.training.search.worker import Result
 
 SPEC = """# Kept in the winner.
@@ -56,7 +59,6 @@ def test_a_killed_search_keeps_its_trials(one_worker):
         [sys.executable, "-m", "mlpspec", *options, "--trials", "5000"], stderr=subprocess.PIPE, text=True
     ) as process:
         before = [line.split()[2:8] for line, _ in zip(process.stderr, range(6), strict=False)]
-        workers = psutil.Process(process.pid).children()
         process.kill()
     assert "another spec" in mlp(*options, "--trials", 9, "--set", "train.epochs=2").stderr
     resumed = json.loads(mlp(*options, "--trials", 12, "--json").stdout)
@@ -65,8 +67,6 @@ def test_a_killed_search_keeps_its_trials(one_worker):
     assert [["rate", "=", it["values"]["rate"], "share", "=", it["values"]["share"]] for it in trials[:6]] == before
     assert "pruned" not in {it["state"] for it in trials}
     assert Path(resumed["run"], "model.keras").exists()
-    assert workers
-    assert not [it for it in workers if it.is_running() and it.status() != psutil.STATUS_ZOMBIE]
 
 
 def test_the_seed_decides_which_values_are_tried(monkeypatch):
@@ -92,3 +92,67 @@ def test_the_seed_decides_which_values_are_tried(monkeypatch):
 def test_a_search_that_is_out_of_time_still_finishes_its_first_trial(one_worker):
     (trial,) = mlpspec.tune("a.mlp", minutes=1e-9, folds=2).ranking.trials
     assert (trial.state, trial.values) == ("complete", {"rate": "0.01", "share": "0.1"})
+
+
+@pytest.fixture
+def two_workers(monkeypatch):
+    monkeypatch.setattr("mlpspec.training.search.pools.core_count", lambda: 2)
+
+
+def test_a_seeded_search_in_threads_repeats(two_workers):
+    def outcomes():
+        trials = mlpspec.tune("a.mlp", 6, set={"train.epochs": 2}).ranking.trials
+        return [(it.number, it.state, it.values, it.score) for it in trials]
+
+    first = outcomes()
+    assert [state for _, state, _, _ in first].count("complete") > 1
+    assert outcomes() == first
+
+
+def test_an_exception_fails_only_its_own_trial(one_worker, monkeypatch):
+    backend, made = find_backend("native"), []
+    make = backend.engine
+
+    def engine(plan, scales, cores):
+        made.append(cores)
+        if len(made) == 2:
+            raise ZeroDivisionError("no luck")
+        return make(plan, scales, cores)
+
+    monkeypatch.setattr(backend, "engine", engine)
+    monkeypatch.setattr("mlpspec.training.execute.core_count", lambda: 2)
+    write("a.mlp", SPEC.replace("100)", "0.01)"))
+    found = mlpspec.tune("a.mlp", 3, set={"share": 0.1, "train.epochs": 1}, engine="native")
+    trials = sorted(found.ranking.trials, key=lambda it: it.number)
+    assert [it.state for it in trials] == ["complete", "failed", "complete"]
+    assert "no luck" in trials[1].cause
+    assert made == [1, 1, 1, 2]
+
+
+@pytest.mark.parametrize("command", [["tune", "--trials", 9], ["run", "--folds", 3]])
+def test_ctrl_c_leaves_no_thread_training(command, two_workers, monkeypatch):
+    slices, first, trainers = Training.slices, threading.Lock(), []
+
+    def interrupted(training):
+        trainers.append(threading.current_thread())
+        for _ in slices(training):
+            if first.acquire(blocking=False):
+                signal.raise_signal(signal.SIGINT)
+            yield
+
+    monkeypatch.setattr(Training, "slices", interrupted)
+    endless = ["--set", "train.epochs=100000000", "--set", "share=0.1"]
+    assert mlp(*command, "a.mlp", *endless).exit_code == 130
+    assert trainers
+    assert not any(it.is_alive() for it in trainers)
+
+
+def test_the_notes_and_the_warnings_come_once_and_strict_stops_the_search(one_worker):
+    x = np.random.default_rng(0).normal(size=(300, 4))
+    parquet(x=x, y=[None, *x[1:, 0]])
+    write("a.mlp", SPEC.replace("relu", "softmax"))
+    options = ["tune", "a.mlp", "--trials", 1, "--set", "train.epochs=1"]
+    assert mlp(*options, "--strict").exit_code == 1
+    assert not Path("runs").exists()
+    printed = mlp(*options).stderr
+    assert (printed.count("note: "), printed.count("warning[hidden-softmax]")) == (1, 1)
