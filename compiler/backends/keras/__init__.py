@@ -1,1 +1,1 @@
-"""Plan to Keras model, and the fused training loop. Its modules get TensorFlow and Keras from `libraries`."""
+"""Plan to Keras model, and the TensorFlow loop. Its modules get TensorFlow and Keras from `libraries`."""

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ...plan import Plan
-from .passes import choose_passes, describe_passes
+from .pace import steps_to_a_call
 
 if TYPE_CHECKING:
     from ..engine import Backend, Engine, Scales
@@ -18,7 +18,7 @@ class _TensorFlowBackend:
         return None
 
     def describe(self, plan: Plan, cores: int) -> list[str]:
-        return describe_passes(plan, choose_passes(plan)) if plan.steps_per_epoch else []
+        return [f"one graph loop, {steps_to_a_call(plan):,} steps to a call"] if plan.steps_per_epoch else []
 
     def engine(self, plan: Plan, scales: "Scales", cores: int) -> "Engine[Any]":
         from .engine import KerasEngine

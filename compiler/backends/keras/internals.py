@@ -1,7 +1,9 @@
-"""Every use of a part of Keras that is private or undocumented. Check each one before allowing a newer Keras."""
+"""Every use of a part of Keras or TensorFlow that is private or undocumented. Check each one before allowing newer ones."""
 
 import re
 from typing import Any
+
+from .libraries import tf
 
 
 def producer_name(tensor: Any) -> str:
@@ -14,9 +16,27 @@ def rate_or_schedule(optimizer: Any) -> Any:
     return optimizer._learning_rate
 
 
-def next_seed(layer: Any) -> Any:
-    """It advances a random layer's state, as calling the layer would."""
-    return layer.seed_generator.next()
+def slots_of(optimizer: Any) -> dict[int, list[Any]]:
+    """By each weight's id, the optimizer's variables for it. It keeps them in lists by position, or dicts by path."""
+    weights, own = optimizer._trainable_variables, set(map(id, optimizer.variables))
+    slots: dict[int, list[Any]] = {id(weight): [] for weight in weights}
+    for name, kept in vars(optimizer).items():
+        if isinstance(kept, dict):
+            kept = [kept.get(weight.path) for weight in weights]
+        if isinstance(kept, list) and len(kept) == len(weights) and name != "_variables":
+            for weight, slot in zip(weights, kept, strict=True):
+                if id(slot) in own:
+                    slots[id(weight)].append(slot)
+    return slots
+
+
+def branches_of(conditional: Any) -> list[Any]:
+    """The graphs that an `If` operation runs when its condition is true, and when it is false."""
+    return [conditional._true_graph, conditional._false_graph]
+
+
+def operation_definition(kind: str) -> Any:
+    return tf.Graph().op_def_for_type(kind)
 
 
 def set_untracked(owner: Any, name: str, value: Any) -> None:

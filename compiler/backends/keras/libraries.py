@@ -6,6 +6,5 @@ import_quietly()
 
 import keras  # noqa: E402
 import tensorflow as tf  # noqa: E402
-from tensorflow.compiler.tf2xla.python.xla import optimization_barrier  # noqa: E402
 
-__all__ = ["keras", "optimization_barrier", "tf"]
+__all__ = ["keras", "tf"]

@@ -18,6 +18,8 @@ from .libraries import keras
 Tensor = Any
 Apply = Callable[[Any, list[Tensor]], Tensor]
 """Applies a layer to its inputs."""
+Member = dict[str, list[Any]]
+"""For each layer of the plan, the Keras layers and plain functions that make it up."""
 
 _FRAMES_PER_LAYER = 12
 _SPARE_FRAMES = 500
@@ -39,31 +41,31 @@ def make_loss(output: OutputPlan) -> Any:
 
 
 class Network:
-    """The layers of every member. The model that users keep and the one that trains share them."""
+    """The layers of every member. The model that users keep and the steps that train it share them."""
 
     def __init__(self, plan: Plan, scales: Mapping[str, TargetScale]) -> None:
         self.plan = plan
         # Keras walks the graph by recursion, also when the caller later uses a very deep model, so this has to stay.
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _SPARE_FRAMES + _FRAMES_PER_LAYER * len(plan.model.layers)))
         with own_settings(), own_seeds(plan.train.seed):
-            self._members = [self._make_layers(prefix) for prefix in member_prefixes(plan)]
+            self.members = [self._make_layers(prefix) for prefix in member_prefixes(plan)]
             self.model = self._functional(scales)
 
-    def _make_layers(self, prefix: str) -> dict[str, list[Any]]:
+    def _make_layers(self, prefix: str) -> Member:
         model = self.plan.model
         return {layer.keras_name: list(map(make, layer_calls(model, layer, prefix))) for layer in model.layers}
 
-    def forward(self, inputs: Sequence[Tensor], apply: Apply) -> list[list[Tensor]]:
+    def forward(self, members: Sequence[Member], inputs: Sequence[Tensor], apply: Apply) -> list[list[Tensor]]:
         """For each output, what each member gives."""
-        by_member = [self._forward(layers, inputs, apply) for layers in self._members]
+        by_member = [self._forward(layers, inputs, apply) for layers in members]
         return [[tensors[output.layer] for tensors in by_member] for output in self.plan.model.outputs]
 
-    def _forward(self, layers: dict[str, list[Any]], inputs: Sequence[Tensor], apply: Apply) -> dict[str, Tensor]:
+    def _forward(self, layers: Member, inputs: Sequence[Tensor], apply: Apply) -> dict[str, Tensor]:
         tensors = {declared.keras_name: it for declared, it in zip(self.plan.model.inputs, inputs, strict=True)}
         for layer in self.plan.model.layers:
             first, *rest = layers[layer.keras_name]
             tensor = apply(first, [tensors[name] for name in layer.inputs])
-            tensors[layer.keras_name] = reduce(lambda value, part: part(value), rest, tensor)
+            tensors[layer.keras_name] = reduce(lambda value, part: apply(part, [value]), rest, tensor)
         return tensors
 
     def _functional(self, scales: Mapping[str, TargetScale]) -> Any:
@@ -71,7 +73,7 @@ class Network:
         inputs = [keras.Input((declared.width,), name=declared.keras_name) for declared in model.inputs]
         outputs = [
             self._finished(output, members, scales.get(output.name))
-            for output, members in zip(model.outputs, self.forward(inputs, plainly), strict=True)
+            for output, members in zip(model.outputs, self.forward(self.members, inputs, plainly), strict=True)
         ]
         name = self.plan.name if self.plan.name.isascii() and self.plan.name.isidentifier() else "model"
         return keras.Model(
@@ -108,5 +110,9 @@ def _unscaling(scale: TargetScale) -> list[Callable[..., Any]]:
     return [partial(step, **options) for step in steps]
 
 
-def plainly(layer: Any, inputs: list[Tensor]) -> Tensor:
-    return layer(inputs if len(inputs) > 1 else inputs[0])
+def layers_of(members: Sequence[Member]) -> list[Any]:
+    return [it for member in members for parts in member.values() for it in parts if isinstance(it, keras.Layer)]
+
+
+def plainly(layer: Any, inputs: list[Tensor], **options: Any) -> Tensor:
+    return layer(inputs if len(inputs) > 1 else inputs[0], **options)

@@ -1,23 +1,15 @@
-"""Starts TensorFlow and XLA, without their log noise."""
+"""Starts TensorFlow, without its log noise."""
 
 import gc
 import os
 import subprocess
 import sys
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
 
 from ...common.diagnostics import failure
 from .isolation import environment, own_seeds
 
-_XLA_FLAGS = (
-    # Unrolling a short row's loop keeps it from being vectorized.
-    "--xla_backend_extra_options=xla_cpu_disable_loop_unrolling=true",
-    # Without this analysis, each step copies every kernel before it updates it.
-    "--xla_cpu_copy_insertion_use_region_analysis=true",
-)
 # A native message starts with its severity: info, warning, error or fatal. Two of them run over several lines.
 _LOG_FILTER = r"""
 import os, re, sys
@@ -27,7 +19,6 @@ for line in sys.stdin.buffer:
     if not re.match(starts, line) and not re.match(sequels, line):
         os.write(2, line)
 """
-_starting_xla = threading.Lock()
 
 
 def import_quietly() -> None:
@@ -52,15 +43,6 @@ def native_log_quiet() -> Iterator[None]:
     """TensorFlow reads the level once, as it loads. A level that the user set stays."""
     with environment(TF_CPP_MIN_LOG_LEVEL=os.environ.get("TF_CPP_MIN_LOG_LEVEL", "3")):
         yield
-
-
-@cache
-def start_xla() -> None:
-    """XLA reads its flags once, at its first program. They are then taken back, since JAX would read them too."""
-    import tensorflow as tf
-
-    with _starting_xla, environment(XLA_FLAGS=" ".join([*_XLA_FLAGS, os.environ.get("XLA_FLAGS", "")])):
-        tf.function(tf.identity, jit_compile=True, autograph=False)(tf.constant(0.0))
 
 
 @contextmanager

@@ -1,0 +1,49 @@
+"""The back end that trains in machine code. It can describe a plan without importing TensorFlow or LLVM."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ...plan import Construct, Plan
+from .pace import steps_to_a_call
+from .sharing import choose_sharing
+
+if TYPE_CHECKING:
+    from ..engine import Backend, Engine, Scales
+
+NOT_LOWERED = frozenset({"sparsemax"})
+"""The entries of the catalogue whose traces need more than the primitives. `sparsemax` sorts."""
+_SHARES = {"members": "some of the members", "batch": "some of a batch's rows", "units": "some of a layer's units"}
+
+
+class _NativeBackend:
+    def load(self) -> None:
+        import_module(".engine", __package__)
+
+    def obstacle(self, plan: Plan) -> str | None:
+        constructs: list[object] = [plan.train.optimizer, *(it.layer for it in plan.model.layers)]
+        constructs += [it.loss for it in plan.model.outputs]
+        for construct in constructs:
+            if isinstance(construct, Construct):
+                if construct.name in NOT_LOWERED:
+                    return f"`{construct.name}` has no native form"
+                constructs += construct.arguments.values()
+        return None
+
+    def describe(self, plan: Plan, cores: int) -> list[str]:
+        if not plan.steps_per_epoch:
+            return []
+        threads, by = choose_sharing(plan, cores)
+        return [
+            f"{threads} threads, each with {_SHARES[by]}" if threads > 1 else "1 thread",
+            f"{steps_to_a_call(plan):,} steps to a call",
+            *(["rows are fed from shuffled shards on disk"] if plan.data.streamed else []),
+            *(f"`{declared.name}` stays sparse" for declared in plan.model.inputs if declared.sparse),
+        ]
+
+    def engine(self, plan: Plan, scales: "Scales", cores: int) -> "Engine[Any]":
+        from .engine import NativeEngine
+
+        return NativeEngine(plan, scales, cores)
+
+
+BACKEND: "Backend" = _NativeBackend()

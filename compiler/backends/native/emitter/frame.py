@@ -1,0 +1,75 @@
+"""What every routine starts with: its arguments, and its element-wise steps."""
+
+from typing import Any
+
+from ..calling import LEFT, OPERANDS, TOP
+from ..schedule.routines import Routine, Step
+from ..target import Target
+from .code import Code, Index, Matrix
+from .functions import FROM_THE_C_LIBRARY, FUNCTIONS
+from .values import Value
+
+
+class Frame(Code):
+    def __init__(self, module: Any, name: str, routine: Routine, target: Target) -> None:
+        super().__init__(module, name, 3)
+        record, self.step, fault = self.parameters
+        arguments, self._fault = self.memory(record), self.memory(fault)
+        self.routine, self.target, self.lanes = routine, target, routine.lanes
+        self.rows, self.width = routine.shape
+        self.top, self.left = arguments[TOP], arguments[LEFT]
+        self.operands = [
+            self.memory(arguments[OPERANDS + position], it.dtype, it.shape, it.stride)
+            for position, it in enumerate(routine.operands)
+        ]
+        self._scalars = {
+            step: self.operands[step.detail].load().splat(self.lanes)
+            for step in routine.steps
+            if step.op == "load" and self.operands[step.detail].shape == (1, 1)
+        }
+
+    def checked(self, index: Value, limit: Index) -> Value:
+        """Every index that comes from memory passes through here. A bad one is reported, and replaced by 0."""
+        index = index.converted("int64")
+        outside = index.of(self.builder.icmp_unsigned(">=", index.raw, self.index(limit).raw), "bool")
+        with self.when(outside, likely=False):
+            self._fault.store(self.index(1))
+        return index.unless(outside, 0)
+
+    def streamed(self) -> list[Matrix]:
+        """The operands that the steps read a new vector of at each place."""
+        loaded = [self.operands[step.detail] for step in self.routine.steps if step.op == "load"]
+        return [it for it in loaded if it.shape == self.routine.shape]
+
+    def compute(self, row: Index, column: Index, head: Value | None = None) -> Value:
+        """Writes the steps for the vector at that place, and gives the last one's value."""
+        values: list[Value] = []
+        for step in self.routine.steps:
+            inputs = [values[position] for position in step.inputs]
+            values.append(head if head and step.op == "head" else self._value(step, inputs, row, column))
+        return values[-1]
+
+    def _value(self, step: Step, inputs: list[Value], row: Index, column: Index) -> Value:
+        match step.op:
+            case "constant":
+                return self.constant(_number(step.detail), step.dtype, self.lanes)
+            case "load":
+                return self._scalars.get(step) or self._load(self.operands[step.detail], row, column)
+            case "write":
+                self.operands[step.detail].at(row, column).store(inputs[0])
+                return inputs[0]
+            case "copy" | "convert":
+                return inputs[0].converted(step.dtype)
+            case name if name in FUNCTIONS and not (self.lanes == 1 and name in FROM_THE_C_LIBRARY):
+                return FUNCTIONS[name](*inputs)
+        return inputs[0].apply(step.op, *inputs[1:])
+
+    def _load(self, operand: Matrix, row: Index, column: Index) -> Value:
+        rows, columns = operand.shape
+        if columns == 1:
+            return operand.at(row).load().splat(self.lanes)
+        return operand.at(row if rows > 1 else 0, column).load(self.lanes)
+
+
+def _number(text: str) -> float:
+    return text == "True" if text in ("True", "False") else int(text) if text.lstrip("-").isdigit() else float(text)

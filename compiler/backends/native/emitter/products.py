@@ -1,0 +1,91 @@
+"""The matrix product, a tile of registers at a time. Its element-wise steps take each tile while it is at hand."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from .code import Index, Matrix
+from .frame import Frame
+from .values import Value
+
+_MOST_VECTORS = 6
+_MOST_ROWS = 14
+_LATENCY = 8
+"""So many multiplications must be under way at once to keep a core busy."""
+_LINE_FLOATS = 16
+_CACHED_FLOATS = 1 << 15
+_MOST_UNROLLED_STEPS = 8
+
+
+class Tile(NamedTuple):
+    rows: int
+    vectors: int
+
+
+def choose_tile(rows: int, vectors: int, registers: int) -> Tile:
+    """The one that covers the result in the least time. Besides its sums it holds a row of the right, and a value."""
+
+    def time(tile: Tile) -> float:
+        each = max(tile.rows * tile.vectors, _LATENCY) + 0.25 * (tile.rows + tile.vectors) + 0.5
+        return -(-rows // tile.rows) * -(-vectors // tile.vectors) * each
+
+    fitting = [
+        Tile(height, width)
+        for width in range(1, min(vectors, _MOST_VECTORS) + 1)
+        for height in range(1, min(rows, _MOST_ROWS, (registers - 1 - width) // width) + 1)
+    ]
+    return min(fitting, key=time)
+
+
+def product(frame: Frame) -> None:
+    lanes = frame.lanes
+    vectors = -(-frame.width // lanes)
+    tile = choose_tile(frame.rows, vectors, frame.target.registers)
+    with (
+        _tiles(frame, vectors * lanes, tile.vectors * lanes) as (column, old_columns),
+        _tiles(frame, frame.rows, tile.rows) as (row, old_rows),
+    ):
+        _prefetch(frame, tile, row, column)
+        sums = _sums(frame, tile, row, column)
+        places = [(down, across * lanes) for down in range(tile.rows) for across in range(tile.vectors)]
+        if old_rows == old_columns == 0 and len(frame.routine.steps) <= _MOST_UNROLLED_STEPS:
+            for (down, across), total in zip(places, sums, strict=True):
+                frame.compute(row + down, column + across, total)
+            return
+        spilled = frame.scratch((tile.rows, tile.vectors * lanes))
+        for place, total in zip(places, sums, strict=True):
+            spilled.at(*place).store(total)
+        with frame.loop(old_rows, tile.rows) as i, frame.loop(old_columns, tile.vectors * lanes, lanes) as j:
+            frame.compute(row + i, column + j, spilled.at(i, j).load(lanes))
+
+
+@contextmanager
+def _tiles(frame: Frame, length: int, size: int) -> Iterator[tuple[Value, Index]]:
+    """Where each starts, and how much of it is already done: the last one overlaps the one before."""
+    with frame.loop(0, length, size) as wanted:
+        start = wanted.unless(wanted > length - size, length - size) if length % size else wanted
+        yield start, wanted - start if length % size else 0
+
+
+def _sums(frame: Frame, tile: Tile, row: Value, column: Value) -> list[Value]:
+    (left_transposed,), lanes, (left, right, *_) = frame.routine.detail, frame.lanes, frame.operands
+    left, right = left.at(0, row) if left_transposed else left.at(row), right.at(0, column)
+    sums = [[frame.local(frame.constant(0, "float32", lanes)) for _ in range(tile.vectors)] for _ in range(tile.rows)]
+    with frame.loop(0, right.shape[0]) as depth:
+        factors, across = left.at(depth) if left_transposed else left.at(0, depth), right.at(depth)
+        vectors = [across.at(0, lanes * at).load(lanes) for at in range(tile.vectors)]
+        for down, totals in enumerate(sums):
+            factor = (factors.at(0, down) if left_transposed else factors.at(down)).load().splat(lanes)
+            for total, vector in zip(totals, vectors, strict=True):
+                total.set(factor * vector + total.get())
+    return [total.get() for totals in sums for total in totals]
+
+
+def _prefetch(frame: Frame, tile: Tile, row: Value, column: Value) -> None:
+    """What the steps will read of a large matrix can arrive while the sums are made."""
+    large: list[Matrix] = frame.streamed() if frame.rows * frame.width > _CACHED_FLOATS else []
+    if large:
+        with frame.loop(0, tile.rows) as down:
+            for start in (it.at(row + down, column) for it in large):
+                for across in range(0, tile.vectors * frame.lanes, _LINE_FLOATS):
+                    start.at(0, across).prefetch(2)

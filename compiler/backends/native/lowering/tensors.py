@@ -1,0 +1,162 @@
+"""Tensors as TensorFlow sees them, made of primitives.
+
+A matrix is kept transposed, so that vectors run along the batch. A layer's width then needs no padding, a sum over
+its units needs no shuffles, and both passes read a kernel where it lies. Only tables, whose rows are picked by
+number, are kept row by row.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import prod
+from typing import Self
+
+import numpy as np
+
+from ....data.matrices import Array
+from ...traces import Shape
+from ..arithmetic import Arithmetic
+from ..primitives import Extent, Graph, Node, NotLowered, Reduction, lanes_for, unbroadcast
+
+_PRODUCTS_PER_TRANSPOSED_VECTOR = 6
+
+
+def extent_of(shape: Shape) -> Extent:
+    """As a matrix: all axes but the last make its rows."""
+    return prod(shape[:-1]), shape[-1] if shape else 1
+
+
+def is_kept_transposed(extent: Extent, tables: frozenset[Extent]) -> bool:
+    """A vector is always kept as one row."""
+    return extent[0] > 1 and (extent[1] == 1 or extent not in tables)
+
+
+@dataclass(frozen=True)
+class Space:
+    graph: Graph
+    tables: frozenset[Extent]
+
+    def constant(self, values: Array) -> "Tensor":
+        matrix = values.reshape(extent_of(values.shape))
+        if is_kept_transposed(matrix.shape, self.tables):
+            return Tensor(self, self.graph.transpose(self.graph.constant(matrix.T)), values.shape)
+        return Tensor(self, self.graph.constant(matrix), values.shape)
+
+    def kept(self, node: Node, extent: Extent) -> Node:
+        """From a matrix of that extent to the form that it is kept in, or back."""
+        return self.graph.transpose(node) if is_kept_transposed(extent, self.tables) else node
+
+
+@dataclass(frozen=True, eq=False)
+class Tensor(Arithmetic):
+    """`node` is the matrix as TensorFlow has it. Transposes cancel in pairs, so few are ever computed."""
+
+    space: Space
+    node: Node
+    shape: Shape
+
+    @property
+    def graph(self) -> Graph:
+        return self.space.graph
+
+    @property
+    def dtype(self) -> str:
+        return self.node.dtype
+
+    @property
+    def known_value(self) -> float | None:
+        """If all of it is one constant."""
+        node = unbroadcast(self.node)
+        return node.detail if node.op == "constant" else None
+
+    def of(self, node: Node, shape: Shape) -> Self:
+        return type(self)(self.space, node, shape)
+
+    def number(self, value: float) -> Self:
+        return self.of(self.graph.constant(np.full((1, 1), value, self.dtype)), ())
+
+    def apply(self, primitive: str, *operands: Self, dtype: str = "") -> Self:
+        everything = [self, *operands]
+        shape = np.broadcast_shapes(*(it.shape for it in everything))
+        if len(shape) > 2 and any(it.shape != shape and prod(it.shape[:-1]) > 1 for it in everything):
+            raise NotLowered("a broadcast over three axes")
+        extent = extent_of(shape)
+        node = self.graph.elementwise(primitive, [self.space.kept(it.node, extent) for it in everything], dtype)
+        return self.of(self.space.kept(node, extent), shape)
+
+    def converted(self, dtype: str) -> Self:
+        return self if dtype == self.dtype else self.apply("convert", dtype=dtype)
+
+    def broadcast(self, shape: Shape) -> Self:
+        return self.of(self.graph.broadcast(self.node, extent_of(shape)), shape)
+
+    def reshaped(self, shape: Sequence[int]) -> Self:
+        """One length may be -1."""
+        whole = tuple(prod(self.shape) // -prod(shape) if length < 0 else int(length) for length in shape)
+        return self.of(self.graph.reshape(self.node, extent_of(whole)), whole)
+
+    def transposed(self) -> Self:
+        return self.of(self.graph.transpose(self.node), self.shape[::-1])
+
+    def matrix_axis(self, axis: int) -> int:
+        if len(self.shape) > 2:
+            raise NotLowered("an axis of a tensor that has three")
+        return axis % len(self.shape) + 2 - len(self.shape)
+
+    def reduced(self, how: Reduction, axes: Sequence[int], keep: bool = True) -> Self:
+        axes = [axis % len(self.shape) for axis in axes]
+        extent = self.node.shape
+        node, flip = self.space.kept(self.node, extent), is_kept_transposed(extent, self.space.tables)
+        for axis in sorted(map(self.matrix_axis, axes), key=lambda it: -extent[it]):
+            node = self.graph.reduce(node, how, 1 - axis if flip else axis)
+        kept = tuple(1 if axis in axes else length for axis, length in enumerate(self.shape))
+        result = self.of(self.space.kept(node, extent), kept)
+        return result if keep else result.reshaped([it for axis, it in enumerate(self.shape) if axis not in axes])
+
+    def sliced(self, axis: int, stretch: range) -> Self:
+        shape = tuple(len(stretch) if at == axis % len(self.shape) else it for at, it in enumerate(self.shape))
+        if shape == self.shape:
+            return self
+        if self.matrix_axis(axis) == 0:
+            return self.of(self.graph.part_of(self.node, 0, stretch), shape)
+        return self.of(self.graph.transpose(self.graph.part_of(self.graph.transpose(self.node), 0, stretch)), shape)
+
+    def joined(self, others: Sequence[Self], axis: int) -> Self:
+        if not others:
+            return self
+        graph, everything = self.graph, [self, *others]
+        length = sum(it.shape[axis] for it in everything)
+        shape = tuple(length if at == axis % len(self.shape) else it for at, it in enumerate(self.shape))
+        if self.matrix_axis(axis) == 0:
+            return self.of(graph.stack([it.node for it in everything]), shape)
+        return self.of(graph.transpose(graph.stack([graph.transpose(it.node) for it in everything])), shape)
+
+    def __matmul__(self, other: Self) -> Self:
+        graph, left, right = self.graph, self.node, other.node
+        shape = (left.shape[0], right.shape[1])
+        if left.op == "densify":
+            return self.of(graph.node("take", [left.inputs[0], graph.in_memory(right)], shape, "float32"), shape)
+        if (rows := graph.transpose(left)).op == "densify":
+            return self.of(graph.node("spread", [rows.inputs[0], graph.in_memory(right)], shape, "float32"), shape)
+        wanted = is_kept_transposed(shape, self.space.tables)
+        if _cost(graph, shape[0], right, wanted) < _cost(graph, shape[1], graph.transpose(left), not wanted):
+            return self.of(graph.product(left, right), shape)
+        return self.of(graph.transpose(graph.product(graph.transpose(right), graph.transpose(left))), shape)
+
+    def taken(self, indices: Self) -> Self:
+        """The rows of this table that have those numbers."""
+        entries, width = self.graph.in_memory(indices.reshaped([-1]).node), self.shape[1]
+        node = self.graph.node("take", [entries, self.node], (entries.shape[1], width), "float32")
+        return self.of(node, (*indices.shape, width))
+
+    def spread(self, indices: Self, rows: int) -> Self:
+        """A table in which each of these rows is added to the row with its number."""
+        inputs = [self.graph.in_memory(it.node) for it in (indices.reshaped([-1]), self)]
+        return self.of(self.graph.node("spread", inputs, (rows, self.shape[-1]), "float32"), (rows, self.shape[-1]))
+
+
+def _cost(graph: Graph, rows: int, right: Node, transposed_after: bool) -> float:
+    """Of a product with so many rows, in vector multiplications."""
+    depth, columns = right.shape
+    vectors = -(-columns // lanes_for(columns, graph.lanes))
+    moved = depth * (right.op == "transpose") + rows * (transposed_after and min(rows, columns) > 1)
+    return vectors * (rows * depth + _PRODUCTS_PER_TRANSPOSED_VECTOR * moved)

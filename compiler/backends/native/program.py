@@ -1,0 +1,67 @@
+"""The native compiler's driver: from a traced step to machine code, and the memory that the code needs."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ...data.matrices import Array
+from ..traces import Trace
+from .emitter.library import Compiled, compile_routines
+from .lowering.lower import Form, lower
+from .lowering.tensors import Space
+from .memory import bytes_reached
+from .primitives import Extent, Graph, Node
+from .schedule.fusion import fuse
+from .schedule.phases import Schedule, Task, arrange
+from .schedule.routines import Routine
+from .sharing import Sharing
+from .target import Target
+
+
+@dataclass(frozen=True)
+class Program:
+    """It holds no state, so any number of jobs can run it at once."""
+
+    target: Target
+    batch: int
+    schedule: Schedule
+    code: dict[Routine, Compiled]
+    literals: list[Array]
+    sizes: dict[Node, int]
+    """The bytes of each node's memory."""
+    homes: dict[Node, Node]
+    """For each node with memory, the node that had that memory first."""
+
+
+def compile_step(
+    trace: Trace, forms: Sequence[Form], tables: frozenset[Extent], sharing: Sharing, target: Target
+) -> Program:
+    graph = Graph(target.lanes, trace.arguments[0].shape[0], sharing)
+    effects = lower(trace, forms, Space(graph, tables))
+    schedule = arrange(fuse(effects), graph)
+    tasks = [task for phase in schedule.phases for part in phase for task in part]
+    code = compile_routines((task.routine for task in tasks), target)
+    sizes = _sizes(tasks, target.lanes)
+    homes = _reused(tasks, sizes) if sharing.parts == 1 else {node: node for node in sizes}
+    return Program(target, graph.batch, schedule, code, graph.literals, sizes, homes)
+
+
+def _sizes(tasks: list[Task], lanes: int) -> dict[Node, int]:
+    sizes: dict[Node, int] = defaultdict(int)
+    for node in (access.node for task in tasks for access in task.accesses):
+        sizes[node.base] = max(sizes[node.base], bytes_reached(node.shape, node.stride, node.offset, node.dtype, lanes))
+    return dict(sizes)
+
+
+def _reused(tasks: list[Task], sizes: dict[Node, int]) -> dict[Node, Node]:
+    """A result takes the memory of one that is no longer needed, which is likely to be in the cache still."""
+    last_use = {access.node.base: task for task in tasks for access in task.accesses}
+    homes: dict[Node, Node] = {}
+    spare = defaultdict(list)
+    for task in tasks:
+        nodes = dict.fromkeys(access.node.base for access in task.accesses)
+        for node in (it for it in nodes if it not in homes):
+            homes[node] = spare[sizes[node]].pop() if node.op != "buffer" and spare[sizes[node]] else node
+        for node in (it for it in nodes if it.op != "buffer" and last_use[it] is task):
+            spare[sizes[node]].append(homes[node])
+    return homes

@@ -1,0 +1,149 @@
+"""Shares each kernel among the parts of a step, and sorts the shares into phases.
+
+Within a phase no part touches memory that another one writes, so the parts can run in any order, or all at once.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from ..primitives import Graph, Node
+from ..sharing import shares
+from .fusion import Kernel
+from .routines import Access, Box, Outline, Routine
+
+_WORTH_SHARING = 3_000
+"""In vector operations. Each part computes a smaller kernel for itself, which saves waiting for the others."""
+
+
+class Task(NamedTuple):
+    routine: Routine
+    accesses: list[Access]
+    box: Box
+
+
+class Schedule(NamedTuple):
+    phases: list[list[list[Task]]]
+    """For each phase and each part, its tasks in order."""
+    private: set[Node]
+    """Each part has a copy of its own of these."""
+
+
+class _Touch(NamedTuple):
+    """A part's use of a stretch of memory. With a stride, it uses only some columns of each row there."""
+
+    part: int
+    written: bool
+    stretch: range
+    stride: int
+    columns: range
+
+    def clashes(self, other: "_Touch") -> bool:
+        if self.part == other.part or not (self.written or other.written) or not _meet(self.stretch, other.stretch):
+            return False
+        return not self.stride or self.stride != other.stride or _meet(self.columns, other.columns)
+
+
+def _meet(first: range, second: range) -> bool:
+    return first.start < second.stop and second.start < first.stop
+
+
+def _touch(part: int, access: Access, box: Box) -> _Touch:
+    (rows, columns), stride, start = access.box(box), access.node.stride, access.offset(box)
+    stretch, left = range(start, start + (len(rows) - 1) * stride + len(columns)), start % stride
+    within_rows = len(rows) > 1 and left + len(columns) <= stride
+    return _Touch(part, access.written, stretch, stride if within_rows else 0, range(left, left + len(columns)))
+
+
+def arrange(kernels: Sequence[Kernel], graph: Graph) -> Schedule:
+    scheduler = _Scheduler(graph)
+    for kernel in kernels:
+        scheduler.place(Outline(kernel))
+    return Schedule(scheduler.phases, scheduler.private)
+
+
+class _Scheduler:
+    def __init__(self, graph: Graph) -> None:
+        self.phases: list[list[list[Task]]] = []
+        self.private: set[Node] = set()
+        self._graph, self._parts = graph, graph.sharing.parts
+        self._touches: dict[Node, list[tuple[int, _Touch]]] = defaultdict(list)
+        self._written_in: dict[Node, int] = {}
+
+    def place(self, outline: Outline) -> None:
+        """In the first phase in which all that it needs is done."""
+        boxes = self._boxes(outline)
+        phase = max((self._phase_after(access) for access in outline.accesses), default=0)
+        phase = max([phase, *(earlier + 1 for earlier in self._clashes(outline, boxes))])
+        while len(self.phases) <= phase:
+            self.phases.append([[] for _ in range(self._parts)])
+        for part, box in boxes.items():
+            self.phases[phase][part].append(Task(outline.routine(box, self._graph.lanes), outline.accesses, box))
+        for node, touch in self._shared_touches(outline, boxes):
+            self._touches[node].append((phase, touch))
+        self._written_in |= {access.node: phase for access in outline.accesses if access.written}
+
+    def _phase_after(self, access: Access) -> int:
+        if access.written:
+            return max((phase for phase, _ in self._touches[access.node]), default=0)
+        return self._written_in.get(access.node.base, 0)
+
+    def _shared_touches(self, outline: Outline, boxes: dict[int, Box]) -> Iterator[tuple[Node, _Touch]]:
+        for access in outline.accesses:
+            if self._parts > 1 and access.node.base not in self.private:
+                yield from ((access.node.base, _touch(part, access, box)) for part, box in boxes.items())
+
+    def _clashes(self, outline: Outline, boxes: dict[int, Box]) -> Iterator[int]:
+        """The phases of the earlier tasks that these would have to wait for."""
+        for node, touch in self._shared_touches(outline, boxes):
+            if touch.written or node in self._written_in:
+                yield from (phase for phase, earlier in self._touches[node] if touch.clashes(earlier))
+
+    def _boxes(self, outline: Outline) -> dict[int, Box]:
+        kernel, by_batch = outline.kernel, self._graph.sharing.by == "batch"
+        whole = (range(kernel.shape[0]), range(kernel.shape[1]))
+        if self._parts == 1 or kernel.owner is not None:
+            return {kernel.owner or 0: whole}
+        op, is_large = kernel.main.op if kernel.main else "", _work(kernel, self._graph.lanes) >= _WORTH_SHARING
+        splits = [it for axis in self._axes(kernel) if len(it := self._split(kernel, axis)) > 1]
+        # Every part needs the whole of a layer's input. It is cheaper to move it again than to get it from the others.
+        if by_batch or op not in ("fetch", "densify", "transpose"):
+            if any(it.node.base in self._written_in and it.node.base not in self.private for it in outline.accesses):
+                for split in splits:
+                    if not any(True for _ in self._clashes(outline, split)):
+                        return split
+            if splits and (is_large or (by_batch and self._graph.batch in kernel.shape)):
+                return splits[0]
+        if op == "emit" or any(node.op == "store" for node in kernel.body):
+            return {0: whole}
+        self.private.update(kernel.results)
+        return dict.fromkeys(range(self._parts), whole)
+
+    def _axes(self, kernel: Kernel) -> list[int]:
+        """Those that it can be split along, the better one first."""
+        op = kernel.main.op if kernel.main else ""
+        if kernel.main and op == "reduce":
+            return [1 - kernel.main.detail[1]]
+        if op in ("fetch", "densify", "emit"):
+            return [0]
+        if op == "stack":
+            return [1]
+        return [1, 0] if self._graph.sharing.by == "batch" and kernel.shape[1] == self._graph.batch else [0, 1]
+
+    def _split(self, kernel: Kernel, axis: int) -> dict[int, Box]:
+        op, lanes = kernel.main.op if kernel.main else "", self._graph.lanes
+        along_batch = self._graph.sharing.by == "batch" and kernel.shape[axis] == self._graph.batch
+        grain = lanes if axis == 1 or along_batch or op == "transpose" else 4 if op == "random" else 1
+        whole = (range(kernel.shape[0]), range(kernel.shape[1]))
+        stretches = enumerate(shares(kernel.shape[axis], self._parts, lanes, grain))
+        return {part: (it, whole[1]) if axis == 0 else (whole[0], it) for part, it in stretches if it}
+
+
+def _work(kernel: Kernel, lanes: int) -> int:
+    (rows, columns), main = kernel.shape, kernel.main
+    each = 2 + len(kernel.body)
+    if main and main.op == "product":
+        each += main.inputs[1].shape[0]
+    elif main and main.op in ("random", "take", "spread"):
+        each += 30
+    return rows * -(-columns // lanes) * each
