@@ -23,6 +23,10 @@ class Measured(NamedTuple):
     """With `with_children`: the memory of all its processes together, twice a second."""
 
 
+def verdict(met):
+    return "met" if met else "missed"
+
+
 def measure(command, status=0, with_children=False, **options):
     """On Linux. A child's `ru_maxrss` starts at its parent's size, so the peak is read from /proc instead."""
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as errors:

@@ -10,11 +10,13 @@ from pathlib import Path
 import commands
 import front_end
 import growth
+import releases
 import searching
 import training
+from processes import MLP
 from workloads import NAMES
 
-SECTIONS = ("epochs", "processes", "commands", "growth", "editing", "search", "streaming")
+SECTIONS = ("epochs", "init", "processes", "crowding", "commands", "growth", "editing", "search", "streaming")
 
 
 def show(rows):
@@ -35,13 +37,22 @@ def main():
     parser.add_argument("peers", type=Path, help="the Python of an environment with peers/requirements.txt")
     parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS)
     parser.add_argument("--workloads", nargs="+", choices=NAMES, default=NAMES, metavar="NAME")
+    parser.add_argument("--rounds", type=int, default=2, help="the turns that each side takes, in epochs and init")
+    parser.add_argument("--earlier", type=Path, metavar="PYTHON", help="the Python of an environment with 0.1.0")
     given = parser.parse_args()
+    if "init" in given.only and not given.earlier:
+        parser.error("the init section needs --earlier: give it, or choose other sections with --only")
+    earlier = given.earlier and [given.earlier.absolute(), *MLP[1:]]
     data, peers, folders = given.data.absolute(), given.peers.absolute(), scratches()
     if "epochs" in given.only:
-        show(training.steady_epochs(given.workloads, data, peers, folders))
+        show(training.steady_epochs(given.workloads, data, peers, given.rounds, folders))
+    if "init" in given.only:
+        show(releases.init_specs(data, earlier, given.rounds, folders))
     if "processes" in given.only:
         show(training.whole_processes(given.workloads, data, folders))
         show(training.start_up(next(folders)))
+    if "crowding" in given.only:
+        show(releases.runs_at_once(data, next(folders)))
     if "commands" in given.only:
         show(commands.commands(data, scratch := next(folders)))
         show(commands.large_predictions(data, peers, scratch))
@@ -50,7 +61,7 @@ def main():
     if "editing" in given.only:
         show(front_end.while_writing(next(folders)))
     if "search" in given.only:
-        show(searching.searches(data, peers, folders))
+        show(searching.searches(data, peers, earlier, folders))
     if "streaming" in given.only:
         show(searching.streaming(next(folders)))
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from processes import MLP, measure
+from processes import MLP, measure, verdict
 
 PEER = Path(__file__).parent / "peers/with_keras_tuner.py"
 SEARCH = """let width = 32
@@ -28,15 +28,19 @@ model { input x = x -> standardize output y = x -> dense(128, relu) -> dense(sof
 train { batch_size = 256 epochs = 2 }
 """
 WIDTH, FILE_ROWS, FILES = 500, 125_000, 32
+OVER_EARLIER, MOST_MEGABYTES = 2.5, 1_300
 
 
-def searches(data, peers_python, scratches):
+def searches(data, peers_python, earlier, scratches):
+    """Without an earlier release, its columns are left out."""
     yield [
         "Search",
         "mlpspec, trials a minute",
         "KerasTuner",
         "Ratio",
         "Peak MB of all our processes: first half, second",
+        f"Under {MOST_MEGABYTES:,} MB",
+        *(["0.1.0: trials a minute, peak MB", "Ratio", f"Target: {OVER_EARLIER}×"] if earlier else []),
     ]
     for (name, (text, source, trials, their_trials)), scratch in zip(SEARCHES.items(), scratches, strict=False):
         (spec := scratch / "spec.mlp").write_text(text)
@@ -47,13 +51,20 @@ def searches(data, peers_python, scratches):
         theirs = measure([peers_python, PEER, scratch, str(their_trials)], cwd=scratch)
         rates = 60 * trials / ours.seconds, 60 * their_trials / theirs.seconds
         halves = ", ".join(f"{max(half):,.0f}" for half in np.array_split(ours.samples, 2))
-        yield [
+        row = [
             name,
             f"{rates[0]:.0f} ({trials} trials)",
             f"{rates[1]:.1f} ({their_trials} trials)",
             f"{rates[0] / rates[1]:.1f}×",
             halves,
+            verdict(max(ours.samples) < MOST_MEGABYTES),
         ]
+        if earlier:
+            old = measure([*earlier, "tune", spec, *options, "--out", scratch / "earlier"], with_children=True)
+            lead = old.seconds / ours.seconds
+            figures = f"{60 * trials / old.seconds:.0f}, {max(old.samples):,.0f}"
+            row += [figures, f"{lead:.1f}×", verdict(lead >= OVER_EARLIER)]
+        yield row
 
 
 def streaming(scratch):

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from held_out import HELD_OUT
 
 SPECS = Path(__file__).parents[2] / "specs"
 TUTORIALS = {"mnist_tanh": "mnist", "mnist_deep": "mnist", "mnist_adam": "mnist", "imdb": "imdb_reviews.parquet"}
@@ -32,13 +33,8 @@ TF_IDF = """model {
   output label = words -> dense(32, relu) -> dense(1, sigmoid)
 }
 train { batch_size = 128 }"""
-COUNTS = """model {
-  input words = text -> count(max_tokens = 4000) -> log1p
-  output label = words -> dense(96, relu) -> dropout(0.3) -> dense(1, sigmoid)
-}
-train { batch_size = 48 }"""
 
-# Numbers stand for a made-up table of that many rows and columns.
+# Numbers stand for a made-up table of that many rows and columns, and then classes if there are more than two.
 OTHERS = {
     "table": (TABLE.format(PLAIN, 32), (20_000, 30)),
     "table, batch 8": (TABLE.format(PLAIN, 8), (10_000, 30)),
@@ -50,19 +46,16 @@ OTHERS = {
     "flights, embeddings": (FLIGHTS, "flights.parquet"),
     "wide_deep": (WIDE_DEEP, "diamonds.train.csv"),
     "tf_idf, 50,000 words": (TF_IDF, "imdb_reviews.parquet"),
-    # No pass was tuned on these.
-    "held out: odd widths, batch 50": (TABLE.format("dense(181, tanh) -> dense(90, tanh)", 50), (40_000, 77)),
-    "held out: 6 layers, batch 192": (TABLE.format("repeat(6, dense(160, relu))", 192), (60_000, 48)),
-    "held out: 700 units, batch 384": (TABLE.format("repeat(2, dense(700, relu))", 384), (40_000, 120)),
-    "held out: 4,000 word counts": (COUNTS, "imdb_reviews.parquet"),
+    **HELD_OUT,
 }
 NAMES = [*TUTORIALS, *OTHERS]
 
 
-def made_up_table(rows, columns):
+def made_up_table(rows, columns, classes=2):
     x = np.random.default_rng(0).normal(size=(rows, columns)).astype("float32")
-    y = x[:, 0] * x[:, 1] + x[:, 2:6].sum(axis=1) + np.random.default_rng(1).normal(size=rows) > 0
-    return pl.DataFrame({f"f{index}": x[:, index] for index in range(columns)} | {"y": y.astype(int)})
+    score = x[:, 0] * x[:, 1] + x[:, 2:6].sum(axis=1) + np.random.default_rng(1).normal(size=rows)
+    y = np.digitize(score, np.arange(1, classes) - classes / 2)
+    return pl.DataFrame({f"f{index}": x[:, index] for index in range(columns)} | {"y": y})
 
 
 def spec_and_source(name, data, scratch):

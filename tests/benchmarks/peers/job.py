@@ -47,10 +47,20 @@ def quality(predicted, truth):
     return float(((predicted.argmax(axis=1) if task == "classes" else predicted > 0) == truth).mean())
 
 
+def outpaced(ends):
+    """Whether the two epochs after the first both took more than the seconds that the command line allows."""
+    return len(ends) == 3 and min(np.diff(ends)) > float(sys.argv[2])
+
+
+def report(name, ends, score):
+    """A peer that stopped early has no score to compare."""
+    found = {"peer": name, "seconds": np.diff(ends).tolist(), "quality": score() if len(ends) == EPOCHS else None}
+    print(json.dumps(found), flush=True)
+
+
 def timed(name, epoch, score):
-    seconds = []
-    for _ in range(EPOCHS):
-        began = time.perf_counter()
+    ends = []
+    while len(ends) < EPOCHS and not outpaced(ends):
         epoch()
-        seconds.append(time.perf_counter() - began)
-    print(json.dumps({"peer": name, "seconds": seconds[1:], "quality": score()}), flush=True)
+        ends.append(time.perf_counter())
+    report(name, ends, score)

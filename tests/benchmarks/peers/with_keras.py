@@ -1,8 +1,7 @@
 """`model.fit` at its defaults, and tuned with `steps_per_execution` and `jit_compile`."""
 
-import json
+import sys
 import time
-from itertools import pairwise
 
 import job
 import keras
@@ -33,17 +32,24 @@ def fit(name, data, **tuning):
     several = len(job.OUTPUTS) > 1
     model.compile(optimizer, loss, weights if several else None, metrics if several else metrics[0], **tuning)
     ends = []
-    clock = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: ends.append(time.perf_counter()))
+
+    def on_epoch_end(*_):
+        ends.append(time.perf_counter())
+        model.stop_training = job.outpaced(ends)
+
+    clock = keras.callbacks.LambdaCallback(on_epoch_end=on_epoch_end)
     history = model.fit(
         *data["train"], job.BATCH, job.EPOCHS, 0, [clock], validation_data=data.get("validation")
     ).history
     wanted = "val_" * ("validation" in data) + f"{job.OUTPUTS[0]['keras_name']}_" * several + metrics[0][0]
-    print(
-        json.dumps({"peer": name, "seconds": [b - a for a, b in pairwise(ends)], "quality": float(history[wanted][-1])})
-    )
+    job.report(name, ends, lambda: float(history[wanted][-1]))
 
 
 data = {part: arrays(part) for part in job.PARTS}
-fit("model.fit", data)
-for jit in [False] if isinstance(data["train"][0], tf.SparseTensor) else [False, True]:
-    fit("Keras tuned", data, steps_per_execution=min(128, job.STEPS), jit_compile=jit)
+tuned = {"steps_per_execution": min(128, job.STEPS)}
+variants = {"model.fit": {}, "Keras tuned": tuned | {"jit_compile": False}}
+if not isinstance(data["train"][0], tf.SparseTensor):
+    variants["Keras tuned, XLA"] = tuned | {"jit_compile": True}
+for name, tuning in variants.items():
+    if name in sys.argv[3:]:
+        fit(name, data, **tuning)

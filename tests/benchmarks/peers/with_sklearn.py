@@ -12,11 +12,12 @@ def arrays(part):
 
 
 kinds = {layer["layer"]["name"] for layer in job.LAYERS}
-if kinds <= {"dense", "relu", "softmax"} and job.OUTPUTS[0]["task"] != "numbers":
-    hidden = [layer for layer in job.LAYERS if layer["layer"]["name"] == "dense"][:-1]
+hidden = [layer for layer in job.LAYERS if layer["layer"]["name"] == "dense"][:-1]
+activation = (hidden[0]["layer"]["arguments"]["activation"] or {"name": "relu"})["name"]
+if kinds <= {"dense", "relu", "softmax"} and activation in ("relu", "tanh") and job.OUTPUTS[0]["task"] != "numbers":
     model = MLPClassifier(
         [layer["width"] for layer in hidden],
-        (hidden[0]["layer"]["arguments"]["activation"] or {"name": "relu"})["name"],
+        activation,
         solver="sgd" if job.OPTIMIZER["name"] == "sgd" else "adam",
         alpha=0,
         batch_size=job.BATCH,

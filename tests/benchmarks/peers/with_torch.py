@@ -6,7 +6,7 @@ from torch import nn
 from torch.nn import functional
 
 SPARSE = {it["keras_name"] for it in job.INPUTS if it["sparse"]}
-ACTIVATIONS = {"relu": nn.ReLU, "tanh": nn.Tanh, "gelu": nn.GELU}
+ACTIVATIONS = {"relu": nn.ReLU, "tanh": nn.Tanh, "gelu": nn.GELU, "silu": nn.SiLU, "elu": nn.ELU}
 
 
 class SparseLinear(nn.Linear):
