@@ -16,7 +16,7 @@ import mlpspec
 from mlpspec.plan.document import json_text, read_plan
 from mlpspec.runs.scoring import ranking
 from mlpspec.runs.scoring.assessment import Assessor
-from mlpspec.runs.scoring.readout import sigmoid
+from mlpspec.runs.scoring.readout import decisions, sigmoid
 from mlpspec.runs.scoring.scores import Scores
 
 pytestmark = pytest.mark.filterwarnings("ignore:::sklearn")
@@ -70,6 +70,17 @@ def test_yes_or_no_at_any_share_with_ties_and_saturation(random, yeses, centre, 
     }
     names = f"auc, pr_auc, {AT}, accuracy, precision, recall, f1, binary_crossentropy, mse"
     assert scored("dense(1, sigmoid)", names, truth, predicted) == pytest.approx(expected, abs=1e-5)
+    # On their own, the two areas are found without the curve.
+    areas = {name: expected[name] for name in ("auc", "pr_auc")}
+    assert scored("dense(1, sigmoid)", "auc, pr_auc", truth, predicted) == pytest.approx(areas, abs=1e-12)
+
+
+@pytest.mark.parametrize("width", [2, 3, 16, 17])
+def test_the_likeliest_of_many_rows_is_argmax_with_ties_and_nan(width):
+    (output,) = plan_of(f"dense({width}, softmax)", "accuracy").model.outputs
+    values = np.random.default_rng(0).choice(np.float32([-np.inf, 0, 0.5, 1, np.inf]), (20_001, width))
+    values[:500:3, 1] = values[:500:5, -1] = np.nan
+    assert np.array_equal(decisions(output, values)[:, 0], values.argmax(axis=1))
 
 
 def test_the_large_scores_of_a_hinge_loss_are_ranked_as_they_are():

@@ -40,7 +40,8 @@ class Metric:
 def _mean(values: Callable[[Batch], Array], finish: Callable[[float], float] = float) -> Metric:
     def tally(batch: Batch) -> Array:
         found = values(batch)
-        return np.array([found.sum(dtype=np.float64), found.size])
+        total = np.count_nonzero(found) if found.dtype == bool else found.sum(dtype=np.float64)
+        return np.array([total, found.size], float)
 
     return Metric(tally, lambda total, *_: float(finish(total[0] / total[1])))
 
@@ -110,7 +111,8 @@ def _r2_tally(batch: Batch) -> Array:
 
 def _r2_joined(total: Array, tally: Array) -> Array:
     # Format version 1 measured from zero, and had no row for that.
-    total = np.pad(total, ((0, len(tally) - len(total)), (0, 0)))
+    if len(total) < len(tally):
+        total = np.pad(total, ((0, 1), (0, 0)))
     rows, sums, squares, errors, origin = tally
     shift = origin - total[-1]
     moved = [rows, sums + rows * shift, squares + shift * (2 * sums + rows * shift), errors, np.zeros_like(origin)]

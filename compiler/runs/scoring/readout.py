@@ -8,6 +8,8 @@ from ...data.matrices import Array
 from ...language import catalogue
 from ...plan import OutputPlan
 
+_NARROW, _MANY_ROWS, _CACHED_ROWS = 16, 1_000, 8_000
+
 
 class Unseen(NamedTuple):
     """The true labels that the model lacks, which no answer can match."""
@@ -49,9 +51,24 @@ def cut(output: OutputPlan) -> float:
 def decisions(output: OutputPlan, values: Array) -> Array:
     """For each row, the class's number; or for yes/no, 0 or 1 in each column."""
     if output.task == "classes":
-        return np.asarray(values.argmax(axis=1))[:, None]
+        return _likeliest(values)
     return (values > cut(output)).astype(np.int64)
 
 
 def true_decisions(output: OutputPlan, truth: Array) -> Array:
-    return np.asarray(truth.argmax(axis=1)[:, None] if output.task == "classes" else truth > 0.5, np.int64)
+    return _likeliest(truth) if output.task == "classes" else (truth > 0.5).astype(np.int64)
+
+
+def _likeliest(values: Array) -> Array:
+    """`argmax` of each row, as a column. NumPy's own is several times slower on many narrow rows."""
+    rows, width = values.shape
+    if width > _NARROW or rows < _MANY_ROWS:
+        return np.asarray(values.argmax(axis=1))[:, None]
+    found, countdown = np.empty(rows, np.int64), np.arange(width, 0, -1, dtype=np.uint8)[:, None]
+    for start in range(0, rows, _CACHED_ROWS):
+        columns = values[start : start + _CACHED_ROWS].T.copy()
+        highest = columns.max(axis=0)
+        # `argmax` takes the first NaN for the highest.
+        marked = (columns == highest) | np.isnan(columns) if np.isnan(highest).any() else columns == highest
+        found[start : start + _CACHED_ROWS] = width - (marked.view(np.uint8) * countdown).max(axis=0)
+    return found[:, None]

@@ -1,13 +1,12 @@
 """Adds up losses and metrics over batches."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache
 
 import numpy as np
 
 from ...data.matrices import Array
 from ...plan import Construct, MetricPlan, OutputPlan
-from .curves import CURVE_METRICS, read_curve
+from .curves import CURVE_METRICS
 from .metrics import METRICS, Batch
 from .ranking import Ranking
 from .readout import Unseen
@@ -59,14 +58,16 @@ class Scores:
     def results(self) -> dict[str, float]:
         """A figure that these rows leave undefined is NaN."""
         found = {name: float(np.divide(*self.tallies[name])) for name in self._losses if name in self.tallies}
-        curve = cache(Ranking.curve)
         with np.errstate(all="ignore"):
             for output in self._outputs:
-                for name, metric in (self._metric(output, named) for named in output.metrics):
+                metrics = dict(self._metric(output, named) for named in output.metrics)
+                ranking = self._rankings.get(output.name)
+                ranked = ranking.read({it: metrics[it] for it in metrics if it not in self.tallies}) if ranking else {}
+                for name, metric in metrics.items():
                     if name in self.tallies:
                         found[name] = METRICS[metric.name].result(self.tallies[name], metric, output)
-                    elif output.name in self._rankings:
-                        found[name] = read_curve(curve(self._rankings[output.name]), metric)
+                    elif ranking:
+                        found[name] = ranked[name]
         return found
 
 
