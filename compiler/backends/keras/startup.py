@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from functools import cache
 
 from ...common.diagnostics import failure
+from ...common.process import hidden_if_ours
 from .isolation import environment, own_seeds
 
 _XLA_FLAGS = (
@@ -27,6 +28,8 @@ for line in sys.stdin.buffer:
     if not re.match(starts, line) and not re.match(sequels, line):
         os.write(2, line)
 """
+# Keras and TensorFlow import these if they are installed, for features that no spec can reach.
+_UNUSED = ("IPython", "jax", "matplotlib", "pandas", "scipy", "sklearn")
 _starting_xla = threading.Lock()
 
 
@@ -35,6 +38,7 @@ def import_quietly() -> None:
         native_log_quiet(),
         environment(KERAS_BACKEND="tensorflow"),
         own_seeds(),
+        hidden_if_ours(_UNUSED),
         _collector_paused(),
         _native_log_filtered(),
     ):
