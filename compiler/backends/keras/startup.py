@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from ...common.diagnostics import failure
+from ...common.process import hidden_if_ours
 from .isolation import environment, own_seeds
 
 # A native message starts with its severity: info, warning, error or fatal. Two of them run over several lines.
@@ -19,6 +20,8 @@ for line in sys.stdin.buffer:
     if not re.match(starts, line) and not re.match(sequels, line):
         os.write(2, line)
 """
+# Keras and TensorFlow import these if they are installed, for features that no spec can reach.
+_UNUSED = ("IPython", "jax", "matplotlib", "pandas", "scipy", "sklearn")
 
 
 def import_quietly() -> None:
@@ -26,6 +29,7 @@ def import_quietly() -> None:
         native_log_quiet(),
         environment(KERAS_BACKEND="tensorflow"),
         own_seeds(),
+        hidden_if_ours(_UNUSED),
         _collector_paused(),
         _native_log_filtered(),
     ):

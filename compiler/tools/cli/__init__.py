@@ -8,6 +8,7 @@ import sys
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from ...common.process import claim_process
 from ...common.signals import Interrupted, stop_requests
 
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ def main() -> None:
     sys.stderr = open(os.dup(2), "w", buffering=1, encoding="utf-8", errors="replace")  # noqa: PTH123, SIM115
     # Most commands are over in a moment, and most of that moment is imports, which make no garbage.
     gc.set_threshold(300_000)
+    claim_process()
     status = _run_command()
     # Every file is closed by now, and taking TensorFlow or Polars apart would only add to the wait.
     with suppress(BrokenPipeError):

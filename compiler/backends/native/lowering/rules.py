@@ -87,6 +87,13 @@ def _slice(call: Call) -> Tensor:
     return result
 
 
+def _length_of_axis(call: Call) -> Array:
+    """Keras indexes only shapes, and only by one number."""
+    if call.attributes["shrink_axis_mask"] != 1 or len(call[0].shape) != 1:
+        raise NotLowered("a slice with strides")
+    return np.array(call.numbers(0)[call.numbers(1)[0]], call[0].dtype)
+
+
 def _split(call: Call) -> list[Tensor]:
     (axis,), count = call.numbers(0), call.attributes["num_split"]
     length = call[1].shape[axis] // count
@@ -139,6 +146,7 @@ RULES: dict[str, Callable[[Call], Any]] = {
     "BroadcastTo": lambda call: call[0].broadcast(tuple(call.numbers(1))),
     "Transpose": _transpose,
     "Slice": _slice,
+    "StridedSlice": _length_of_axis,
     "Split": _split,
     "ConcatV2": _concatenate,
     "Pack": _pack,
