@@ -64,7 +64,7 @@ def _clear(frame: Frame, matrix: Matrix) -> None:
 def _entries(frame: Frame, row: Value, batch: int, width: int) -> Iterator[tuple[Value, Value]]:
     """Each place and value in a row of the first operand: a sparse source, or one index for each row."""
     record = frame.operands[0]
-    if record.dtype == "int32":
+    if frame.routine.detail == "indices":
         yield frame.checked(record[row], width), frame.constant(1, "float32")
         return
     starts, picks = frame.memory(record[STARTS]), frame.memory(record[PICKS]).at(frame.step * batch + row)

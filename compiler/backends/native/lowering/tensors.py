@@ -133,10 +133,9 @@ class Tensor(Arithmetic):
     def __matmul__(self, other: Self) -> Self:
         graph, left, right = self.graph, self.node, other.node
         shape = (left.shape[0], right.shape[1])
-        if left.op == "densify":
-            return self.of(graph.node("take", [left.inputs[0], graph.in_memory(right)], shape, "float32"), shape)
-        if (rows := graph.transpose(left)).op == "densify":
-            return self.of(graph.node("spread", [rows.inputs[0], graph.in_memory(right)], shape, "float32"), shape)
+        for op, rows in (("take", left), ("spread", graph.transpose(left))):
+            if rows.op == "densify":
+                return self.of(graph.node(op, [rows.inputs[0], graph.in_memory(right)], shape, "float32", "sparse"), shape)
         wanted = is_kept_transposed(shape, self.space.tables)
         if _cost(graph, shape[0], right, wanted) < _cost(graph, shape[1], graph.transpose(left), not wanted):
             return self.of(graph.product(left, right), shape)
@@ -145,13 +144,14 @@ class Tensor(Arithmetic):
     def taken(self, indices: Self) -> Self:
         """The rows of this table that have those numbers."""
         entries, width = self.graph.in_memory(indices.reshaped([-1]).node), self.shape[1]
-        node = self.graph.node("take", [entries, self.node], (entries.shape[1], width), "float32")
+        node = self.graph.node("take", [entries, self.graph.in_memory(self.node)], (entries.shape[1], width), "float32", "indices")
         return self.of(node, (*indices.shape, width))
 
     def spread(self, indices: Self, rows: int) -> Self:
         """A table in which each of these rows is added to the row with its number."""
         inputs = [self.graph.in_memory(it.node) for it in (indices.reshaped([-1]), self)]
-        return self.of(self.graph.node("spread", inputs, (rows, self.shape[-1]), "float32"), (rows, self.shape[-1]))
+        shape = (rows, self.shape[-1])
+        return self.of(self.graph.node("spread", inputs, shape, "float32", "indices"), shape)
 
 
 def _cost(graph: Graph, rows: int, right: Node, transposed_after: bool) -> float:
