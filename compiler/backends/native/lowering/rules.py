@@ -111,9 +111,19 @@ def _pack(call: Call) -> Tensor:
 
 
 def _gather(call: Call) -> Tensor:
-    if call.numbers(2) != [0] or call.attributes["batch_dims"] or len(call[0].shape) != 2:
-        raise NotLowered("a gather of anything but a table's rows")
-    return call[0].taken(call[1])
+    table, indices, how = call[0], call[1], (len(call[0].shape), *call.numbers(2), call.attributes["batch_dims"])
+    if how == (2, 0, 0):
+        return table.taken(indices)
+    if how == (2, 1, 1) and indices.shape[1:] == (1,):
+        return table.where(one_hot(indices.reshaped([-1]), table.shape[1]), 0).reduced("add", [1])
+    raise NotLowered("a gather of anything but a table's rows, or one value of each row")
+
+
+def _segment_sum(call: Call) -> Tensor:
+    values, (count,) = call[0], call.numbers(2)
+    if len(values.shape) == 1:
+        return values.reshaped([-1, 1]).spread(call[1], count).reshaped([count])
+    return values.spread(call[1], count)
 
 
 def _random(call: Call, distribution: str) -> Tensor:
@@ -131,7 +141,7 @@ RULES: dict[str, Callable[[Call], Any]] = {
     "OneHot": lambda call: call[2].where(one_hot(call[0], call.numbers(1)[0]), call[3]),
     "MatMul": _matrix_product,
     "GatherV2": _gather,
-    "UnsortedSegmentSum": lambda call: call[0].spread(call[1], call.numbers(2)[0]),
+    "UnsortedSegmentSum": _segment_sum,
     "Sum": _sum,
     "BiasAddGrad": lambda call: call[0].reduced("add", [0], keep=False),
     "Mean": _mean,
@@ -139,6 +149,7 @@ RULES: dict[str, Callable[[Call], Any]] = {
     "Any": lambda call: _maximum(call, call[0].converted("float32")) > 0,
     "All": lambda call: _maximum(call, -call[0].converted("float32")) < 0,
     "Shape": lambda call: np.array(call[0].shape),
+    "Prod": lambda call: np.array(prod(call.numbers(0)), call[0].dtype),
     "Reshape": lambda call: call[0].reshaped(call.numbers(1)),
     "ExpandDims": lambda call: _expanded(call[0], call.numbers(1)[0]),
     "Squeeze": _squeeze,

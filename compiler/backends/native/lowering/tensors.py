@@ -17,7 +17,7 @@ from ...traces import Shape
 from ..arithmetic import Arithmetic
 from ..primitives import Extent, Graph, Node, NotLowered, Reduction, lanes_for, unbroadcast
 
-_PRODUCTS_PER_TRANSPOSED_VECTOR = 6
+_PRODUCTS_PER_TRANSPOSED_VECTOR = 10
 
 
 def extent_of(shape: Shape) -> Extent:

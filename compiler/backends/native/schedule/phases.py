@@ -106,15 +106,21 @@ class _Scheduler:
             return {kernel.owner or 0: whole}
         op, is_large = kernel.main.op if kernel.main else "", _work(kernel, self._graph.lanes) >= _WORTH_SHARING
         splits = [it for axis in self._axes(kernel) if len(it := self._split(kernel, axis)) > 1]
-        # Every part needs the whole of a layer's input. It is cheaper to move it again than to get it from the others.
-        if by_batch or op not in ("fetch", "densify", "transpose"):
-            if any(it.node.base in self._written_in and it.node.base not in self.private for it in outline.accesses):
-                for split in splits:
-                    if not any(True for _ in self._clashes(outline, split)):
-                        return split
-            if splits and (is_large or (by_batch and self._graph.batch in kernel.shape)):
-                return splits[0]
-        if op == "emit" or any(node.op == "store" for node in kernel.body):
+        if by_batch:
+            is_suited = self._graph.batch in kernel.shape
+        else:
+            is_suited = kernel.shape[0] >= self._parts * self._graph.lanes
+            # Every part needs the whole of a layer's input, and of the few units that a loss takes. It is cheaper to
+            # work them out again than to get them from the others.
+            is_narrow = kernel.shape[1] == self._graph.batch and not (is_suited or is_large or _stores(kernel))
+            splits = [] if is_narrow or op in ("fetch", "densify", "transpose") else splits
+        if any(it.node.base in self._written_in and it.node.base not in self.private for it in outline.accesses):
+            for split in splits:
+                if not any(True for _ in self._clashes(outline, split)):
+                    return split
+        if splits and (is_large or is_suited):
+            return splits[0]
+        if op == "emit" or _stores(kernel):
             return {0: whole}
         self.private.update(kernel.results)
         return dict.fromkeys(range(self._parts), whole)
@@ -137,6 +143,10 @@ class _Scheduler:
         whole = (range(kernel.shape[0]), range(kernel.shape[1]))
         stretches = enumerate(shares(kernel.shape[axis], self._parts, lanes, grain))
         return {part: (it, whole[1]) if axis == 0 else (whole[0], it) for part, it in stretches if it}
+
+
+def _stores(kernel: Kernel) -> bool:
+    return any(node.op == "store" for node in kernel.body)
 
 
 def _work(kernel: Kernel, lanes: int) -> int:
