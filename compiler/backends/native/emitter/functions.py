@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, reduce
 
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
@@ -17,11 +17,13 @@ _ERFC_VANISHES = 10.0
 
 
 def _polynomial(x: Value, coefficients: Sequence[float]) -> Value:
-    """The constant term is first."""
-    total = x.number(coefficients[-1])
-    for coefficient in coefficients[-2::-1]:
-        total = total * x + coefficient
-    return total
+    """The constant term is first. The even and the odd terms make two chains, each half as long as one would be."""
+    square = x * x
+    even, odd = (
+        reduce(lambda total, it: total * square + it, terms[-2::-1], x.number(terms[-1]))
+        for terms in (coefficients[::2], coefficients[1::2])
+    )
+    return odd * x + even
 
 
 def _less_multiples(x: Value, count: Value, period: float, pieces: int) -> Value:

@@ -20,7 +20,7 @@ def fetch(frame: Frame) -> None:
         coming.at(0, width - 1).prefetch(2)
         for column, valid in frame.columns(width, frame.lanes, exact=True):
             coming.at(0, column).prefetch(2)
-            frame.compute(row, column, source.at(0, column).load(frame.lanes, valid))
+            frame.compute(row, column, frame.lanes, source.at(0, column).load(frame.lanes, valid))
 
 
 def take(frame: Frame) -> None:

@@ -8,8 +8,9 @@ from .values import Value
 
 
 def pointwise(frame: Frame) -> None:
-    with frame.loop(0, frame.rows) as row, frame.loop(0, frame.width, frame.lanes) as column:
-        frame.compute(row, column)
+    lanes = frame.lanes_at_once(-(-frame.width // frame.lanes))
+    with frame.loop(0, frame.rows) as row, frame.loop(0, frame.width, lanes) as column:
+        frame.compute(row, column, lanes)
 
 
 def reduce(frame: Frame) -> None:
@@ -20,13 +21,13 @@ def reduce(frame: Frame) -> None:
         with frame.loop(0, frame.width, lanes) as column:
             total = frame.local(start)
             with frame.loop(0, frame.rows) as row:
-                total.set(join(total.get(), frame.compute(row, column)))
+                total.set(join(total.get(), frame.compute(row, column, lanes)))
             result.at(0, column).store(total.get())
         return
     with frame.loop(0, frame.rows) as row:
         total = frame.local(start)
         for column, count in frame.columns(frame.width, lanes, exact=True):
-            total.set(join(total.get(), frame.compute(row, column).where(frame.first_lanes(count, lanes), start)))
+            total.set(join(total.get(), frame.compute(row, column, lanes).where(frame.first_lanes(count, lanes), start)))
         joined = total.get()
         while half := joined.lanes // 2:
             joined = join(joined.shuffled(range(half)), joined.shuffled(range(half, 2 * half)))
@@ -38,21 +39,32 @@ def transpose(frame: Frame) -> None:
     height = lanes_for(frame.routine.whole[0], frame.target.lanes)
     with frame.loop(0, frame.rows, height) as row, frame.loop(0, frame.width, frame.lanes) as column:
         block, corner = source.at(column, row), result.at(row, column)
-        for down, vector in enumerate(_transposed([block.at(at).load(height) for at in range(frame.lanes)])):
+        for down, vector in enumerate(_transposed(frame, [block.at(at).load(height) for at in range(frame.lanes)])):
             corner.at(down).store(vector)
 
 
-def _transposed(vectors: list[Value]) -> list[Value]:
+def _transposed(frame: Frame, vectors: list[Value]) -> list[Value]:
     """Riffling the two halves of a block, once for each halving of its rows, transposes it."""
     lanes = len(vectors)
-    for _ in range(lanes.bit_length() - 1):
-        width, half = vectors[0].lanes, len(vectors) // 2
-        riffle = [at // 2 + at % 2 * width for at in range(2 * width)]
-        pieces = [riffle] if width < lanes else [riffle[:width], riffle[width:]]
-        vectors = [vectors[at].shuffled(piece, vectors[at + half]) for at in range(half) for piece in pieces]
+    riffles = lanes.bit_length() - 1
+    while vectors[0].lanes < lanes:
+        vectors, riffles = _riffled(vectors, 2 * vectors[0].lanes), riffles - 1
+    # As a loop, since LLVM takes long to search a chain of shuffles for shortcuts.
+    block = list(map(frame.local, vectors))
+    with frame.loop(0, riffles):
+        for local, vector in zip(block, _riffled([it.get() for it in block], vectors[0].lanes), strict=False):
+            local.set(vector)
+    vectors = [it.get() for it in block]
     if vectors[0].lanes == lanes:
         return vectors
     return [it.shuffled(range(start, start + lanes)) for it in vectors for start in range(0, it.lanes, lanes)]
+
+
+def _riffled(vectors: list[Value], lanes: int) -> list[Value]:
+    width, half = vectors[0].lanes, len(vectors) // 2
+    places = [at // 2 + at % 2 * width for at in range(2 * width)]
+    pieces = [places[start : start + lanes] for start in range(0, len(places), lanes)]
+    return [vectors[at].shuffled(piece, vectors[at + half]) for at in range(half) for piece in pieces]
 
 
 def stack(frame: Frame) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from math import gcd
 from typing import NamedTuple
 
 from .code import Index, Matrix
@@ -48,15 +49,17 @@ def product(frame: Frame) -> None:
         _prefetch(frame, tile, row, column)
         sums = _sums(frame, tile, row, column)
         places = [(down, across * lanes) for down in range(tile.rows) for across in range(tile.vectors)]
-        if old_rows == old_columns == 0 and len(frame.routine.steps) <= _MOST_UNROLLED_STEPS:
+        is_short = len(frame.routine.steps) <= _MOST_UNROLLED_STEPS and not frame.has_functions
+        if is_short and old_rows == old_columns == 0:
             for (down, across), total in zip(places, sums, strict=True):
-                frame.compute(row + down, column + across, total)
+                frame.compute(row + down, column + across, lanes, total)
             return
         spilled = frame.scratch((tile.rows, tile.vectors * lanes))
         for place, total in zip(places, sums, strict=True):
             spilled.at(*place).store(total)
-        with frame.loop(old_rows, tile.rows) as i, frame.loop(old_columns, tile.vectors * lanes, lanes) as j:
-            frame.compute(row + i, column + j, spilled.at(i, j).load(lanes))
+        wide = frame.lanes_at_once(gcd(vectors, tile.vectors))
+        with frame.loop(old_rows, tile.rows) as i, frame.loop(old_columns, tile.vectors * lanes, wide) as j:
+            frame.compute(row + i, column + j, wide, spilled.at(i, j).load(wide))
 
 
 @contextmanager
