@@ -32,7 +32,7 @@ class Target(NamedTuple):
         llvm.initialize_all_targets()
         llvm.initialize_all_asmprinters()
         target = llvm.Target.from_triple(self.triple)
-        return target.create_target_machine(self.processor, self.features, opt=1, jit=True)
+        return target.create_target_machine(self.processor, self.features, opt=2, jit=True)
 
 
 @cache

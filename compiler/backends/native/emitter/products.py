@@ -27,7 +27,7 @@ def choose_tile(rows: int, vectors: int, registers: int) -> Tile:
     """The one that covers the result in the least time. Besides its sums it holds a row of the right, and a value."""
 
     def time(tile: Tile) -> float:
-        each = max(tile.rows * tile.vectors, _LATENCY) + 0.25 * (tile.rows + tile.vectors) + 0.5
+        each = max(tile.rows * tile.vectors, _LATENCY) + 0.1 * tile.rows + tile.vectors + 0.5
         return -(-rows // tile.rows) * -(-vectors // tile.vectors) * each
 
     fitting = [
