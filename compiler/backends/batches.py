@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..common.diagnostics import MlpError, failure
 from ..data.matrices import Array, Examples, Matrix, OneHot
 from ..language import catalogue
 from ..plan import OutputPlan, Plan
@@ -50,6 +51,11 @@ def in_users_units(plan: Plan, scales: Scales, predictions: list[Array]) -> list
             scales[output.name].unscaled(values) if scales.get(output.name) else read_out(output, values)
             for output, values in zip(plan.model.outputs, predictions, strict=True)
         ]
+
+
+def misfit(plan: Plan, cause: str) -> MlpError:
+    hint = "if the run's plan or encoders were edited, put them back or start a new run"
+    return failure("bad-run", plan.spec.file, f"the encoded rows do not fit the plan: {cause}", hint)
 
 
 def _class_numbers(truth: Matrix) -> Array:

@@ -1,7 +1,6 @@
 """All that training knows of a back end."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
@@ -76,9 +75,6 @@ class Engine(Protocol[Packed]):
 
     def learning_rates(self, steps: Array) -> list[float]:
         """The optimizer's rate at each of those steps."""
-
-    def averaged(self) -> AbstractContextManager[None]:
-        """Within this, the model has the weights' moving average. Training then goes on from where it was."""
 
     def finish(self) -> None:
         """Applies the weights' moving average if the optimizer keeps one, as `model.fit` does at its end."""

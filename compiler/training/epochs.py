@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, nullcontext
+from contextlib import closing, contextmanager
 from functools import cached_property
 from itertools import starmap
 from typing import Any, NamedTuple
@@ -136,10 +136,19 @@ class Training:
         state.rows_done, state.tallies, state.seconds = 0, {}, 0
         self._progress.epoch(state.history[-1], epochs)
 
-    def judged_weights(self) -> AbstractContextManager[None]:
+    @contextmanager
+    def judged_weights(self) -> Iterator[None]:
         """Early stopping must score the weights that it would keep, and with `use_ema` those are the average."""
         train = self._plan.train
-        return self._engine.averaged() if train.patience is not None and train.optimizer["use_ema"] else nullcontext()
+        if train.patience is None or not train.optimizer["use_ema"]:
+            yield
+            return
+        weights = self._engine.weights()
+        self._engine.finish()
+        try:
+            yield
+        finally:
+            self._engine.assign(weights)
 
     def _keep_if_best(self, epoch: int, record: dict[str, float]) -> None:
         train, state = self._plan.train, self.state

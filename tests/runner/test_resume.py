@@ -25,19 +25,17 @@ SPEC = """model { input x output y = x -> dense(16, relu) -> dropout(0.3) -> den
 train { optimizer = adam(0.0003) batch_size = 4 epochs = 500 patience = 6 }"""
 
 # Each life is a fork of a process that has imported TensorFlow but not used it, which saves 20 imports.
-# It loads the machine code that the first life compiled, which halves its start.
 # It checkpoints at every slice, so that many kills land inside a write.
 KILLER = """
 import os, random, signal, sys, time
-import mlpspec, mlpspec.api.resuming, mlpspec.training.execute
+import mlpspec, mlpspec.api.resuming, mlpspec.backends.native.engine, mlpspec.training.execute
 
-os.environ["TF_XLA_FLAGS"] = f"--tf_xla_persistent_cache_directory={sys.argv[1]}_programs"
 mlpspec.compile("model { input x[1] output y = x -> dense(1) }")  # Builds the parser for every life.
 
 def live(first, ready):
-    from mlpspec.backends.keras import passes
+    from mlpspec.backends import slices
     from mlpspec.training import execute
-    execute.CHECKPOINT_SECONDS, execute._CHECKPOINT_SHARE, passes._SLICE_SECONDS = 0, 1, 0.0003
+    execute.CHECKPOINT_SECONDS, execute._CHECKPOINT_SHARE, slices._SLICE_SECONDS = 0, 1, 0.00002
     write = execute.write_checkpoint
     execute.write_checkpoint = lambda *arguments: (os.write(ready, b"."), write(*arguments))
     if first:

@@ -9,7 +9,7 @@ import pytest
 from support import mlp, write
 
 import mlpspec
-from mlpspec.backends.keras import passes
+from mlpspec.backends import slices
 from mlpspec.data import dataset, sampling, shards
 from mlpspec.data.sources import parquet
 from mlpspec.training import execute, slicing
@@ -43,7 +43,7 @@ def little_memory(monkeypatch):
         (sampling, "SAMPLE_BYTES", 300_000),
         (shards, "SHARD_BYTES", 900_000),
         (parquet, "_FIRST_ROWS", 700),
-        (passes, "_SLICE_BYTES", 400_000),
+        (slices, "_SLICE_BYTES", 400_000),
         (dataset, "memory_bytes", lambda: 1_000_000),
     ):
         monkeypatch.setattr(module, name, value)

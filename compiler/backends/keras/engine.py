@@ -8,7 +8,7 @@ import numpy as np
 
 from ...data.matrices import Array, Examples
 from ...plan import Plan
-from ..batches import in_users_units, wanted_of
+from ..batches import in_users_units, misfit, wanted_of
 from ..engine import Outcome, Scales
 from .feeds import Feed, feed_of
 from .isolation import own_settings
@@ -98,5 +98,11 @@ class KerasEngine(ModelState):
             graph = tf.function(lambda *flat: function(tf.nest.pack_sequence_as(block, flat)), autograph=False)
             with own_settings():
                 self._graphs[key] = graph.get_concrete_function(*any_rows)
-        sums, predictions = self._graphs[key](*tensors)
+        try:
+            sums, predictions = self._graphs[key](*tensors)
+        except tf.errors.InvalidArgumentError as error:
+            if not all(np.isfinite(it).all() for it in self.variables().values()):
+                # Keras's sparse arithmetic can fail on weights that have diverged.
+                return Outcome(np.array([np.nan]), [])
+            raise misfit(self.plan, "they hold a number that the model has no place for") from error
         return Outcome(np.asarray(sums), in_users_units(self.plan, self._scales, list(map(np.asarray, predictions))))

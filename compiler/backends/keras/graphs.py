@@ -43,7 +43,8 @@ def _stated(node: Any) -> dict[str, Any]:
 def _computed(node: Any, inputs: list[Reference]) -> list[Reference]:
     """Most are arithmetic on shapes. TensorFlow does it, so that none of it has to be lowered."""
     function, parameters, _ = _signature(node.type)
-    rest, arguments = list(inputs), []
+    rest = list(inputs)
+    arguments: list[Any] = []
     for declared in node.op_def.input_arg:
         if declared.number_attr or declared.type_list_attr:
             count = node.get_attr(declared.number_attr) if declared.number_attr else len(rest)

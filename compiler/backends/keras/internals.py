@@ -1,4 +1,4 @@
-"""Every use of a part of Keras or TensorFlow that is private or undocumented. Check each one before allowing newer ones."""
+"""Every private or undocumented part of Keras or TensorFlow that is used. Check each before allowing newer ones."""
 
 import re
 from typing import Any

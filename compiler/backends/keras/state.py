@@ -1,7 +1,5 @@
 """A plan's Keras model and optimizer, with their variables by name."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from ...data.matrices import Array
@@ -46,15 +44,6 @@ class ModelState:
     def penalty(self) -> float:
         regularized = [it for it in self.named_weights.values() if it.trainable and it.regularizer]
         return float(sum(weight.regularizer(weight) for weight in regularized)) / self.plan.train.members
-
-    @contextmanager
-    def averaged(self) -> Iterator[None]:
-        weights = self.weights()
-        self.finish()
-        try:
-            yield
-        finally:
-            self.assign(weights)
 
     def finish(self) -> None:
         self.optimizer.finalize_variable_values(self.network.model.trainable_weights)

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..batches import takes_class_numbers
+from ..dials import Dial
 from ..traces import Argument, Trace
-from .dials import dials_of, turned_by
+from .dials import turned_by
 from .graphs import plain_graph
 from .internals import slots_of
 from .isolation import own_settings
@@ -22,9 +23,6 @@ class Tracer:
         self._state, self._training, members = state, training, state.network.members
         self._groups = [[member] for member in members] if apart else [members]
 
-    def dials(self) -> list[float]:
-        return [float(getattr(*dial)) for dial in dials_of(self._groups[0], self._state.optimizer)]
-
     def variable_names(self) -> list[list[str]]:
         """For each group, the names of the variables that the trace's numbers stand for."""
         names = {id(variable): name for name, variable in self._state.named_variables.items()}
@@ -32,15 +30,15 @@ class Tracer:
         return [[names[id(it)] for it in _variables(group, self._state.optimizer, slots)] for group in self._groups]
 
     @own_settings()
-    def trace(self, batch: int) -> Trace:
+    def trace(self, batch: int, dials: Sequence[Dial]) -> Trace:
         plan, group, optimizer = self._state.plan, self._groups[0], self._state.optimizer
         if len(self._groups) > 1:
             optimizer = make_optimizer(plan)
             optimizer.build([weight for layer in layers_of(group) for weight in layer.trainable_weights])
-        steps, dials = Steps(self._state.network, group, optimizer), dials_of(group, optimizer)
+        steps = Steps(self._state.network, group, optimizer)
 
         def step(inputs: list[Tensor], targets: list[Tensor], weights: list[Tensor], rates: list[Tensor]) -> Any:
-            with turned_by(dials, rates):
+            with turned_by(rates, dials, group, optimizer):
                 return (steps.train if self._training else steps.score)(inputs, targets, weights)
 
         outputs = list(enumerate(plan.model.outputs))

@@ -1,72 +1,77 @@
 """The `Engine` whose loop is machine code."""
 
 import threading
+from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 from cachetools import LRUCache
 
-from ...common.diagnostics import MlpError, failure
 from ...data.matrices import Array, Examples
 from ...plan import Plan
 from ...plan.costs import layer_terms
 from ...plan.layer_kinds import kind_of
-from ..batches import in_users_units
+from ..batches import in_users_units, misfit
+from ..dials import separate_dials
 from ..engine import NamedArrays, Outcome, Scales
-from ..keras.dials import undialled
 from ..keras.state import ModelState
-from ..keras.tracing import Tracer
 from ..slices import sparse_layers
 from .crew import Crew
 from .job import Job, Source
 from .memory import Cell, cells_for
+from .origin import origin_of, tracer_of
 from .pace import SCORING_BATCH, can_pad, rows_to_score, steps_to_a_call
 from .primitives import Extent, Key
 from .program import Program, compile_step
-from .rows import Misfit, Rows, pack
-from .sharing import Sharing, choose_sharing, members_train_apart
+from .rows import Rows, pack
+from .sharing import Sharing, choose_sharing
 from .target import Target, host
 
 _programs: LRUCache[object, Program] = LRUCache(64)
 _compiling = threading.Lock()
 
 
-class NativeEngine(ModelState):
-    """While it trains, the variables live in its own cells. The Keras model gets them when Keras has work to do."""
+class NativeEngine:
+    """The variables live in its own cells. A Keras model is built, and gets them, only when Keras has work to do."""
 
     def __init__(
         self, plan: Plan, scales: Scales, cores: int, sharing: Sharing | None = None, target: Target | None = None
     ) -> None:
-        super().__init__(plan, scales)
-        self._scales, self._tables, self._crew = scales, _tables(plan), Crew(cores)
-        self._sharing, self._target = sharing or choose_sharing(plan, cores), target or host()
+        self.plan = plan
         self.training_rows = steps_to_a_call(plan) * plan.effective_batch_size
         self.scoring_rows = rows_to_score(plan)
-        self._tracers = {True: Tracer(self, True, members_train_apart(plan)), False: Tracer(self, False)}
+        self._scales, self._tables, self._crew = scales, _tables(plan), Crew(cores)
+        self._sharing, self._target = sharing or choose_sharing(plan, cores), target or host()
+        self._structure, self._dials = separate_dials(plan)
         self._jobs: dict[object, list[Job]] = {}
-        # Members that train apart each count their own steps, so such variables have a cell for each of them.
-        first = super().variables()
+        first, self._weights, self._regularized, self._names = origin_of(
+            (self._structure, plan.train.seed), lambda: self._keras
+        )
+        # Members that train apart each count their own steps, so such a variable has a cell for each of them.
         self._cells: dict[str, list[Cell]] = {name: [] for name in first}
-        self._groups = []
-        for names in self._tracers[True].variable_names():
-            self._groups.append(cells_for([np.asarray(first[it]) for it in names], self._tables, self._target.lanes))
-            for name, cell in zip(names, self._groups[-1], strict=True):
+        self._groups = [
+            cells_for([first[it] for it in names], self._tables, self._target.lanes) for names in self._names[True]
+        ]
+        for names, cells in zip(self._names[True], self._groups, strict=True):
+            for name, cell in zip(names, cells, strict=True):
                 self._cells[name].append(cell)
+        for dial in filter(lambda it: it.is_a_variable, self._dials):
+            self.assign({"optimizer.learning_rate": np.array(dial.value)})
+
+    @cached_property
+    def _keras(self) -> ModelState:
+        return ModelState(self.plan, self._scales)
 
     def pack_for_training(self, examples: Examples, rows: Array) -> list[Rows]:
         batch = self.plan.effective_batch_size
         whole = len(rows) if can_pad(self.plan, training=True) else len(rows) - len(rows) % batch
         stretches = [(rows[:whole], batch), (rows[whole:], len(rows) - whole)]
-        return [self._pack(examples, *stretch, training=True) for stretch in stretches if len(stretch[0])]
+        return [pack(self.plan, self._scales, examples, *stretch, True) for stretch in stretches if len(stretch[0])]
 
     def pack_for_scoring(self, examples: Examples, rows: Array) -> Rows:
-        return self._pack(examples, rows, SCORING_BATCH if can_pad(self.plan, False) else len(rows), training=False)
-
-    def _pack(self, examples: Examples, rows: Array, batch: int, training: bool) -> Rows:
-        try:
-            return pack(self.plan, self._scales, examples, rows, batch, training)
-        except Misfit as error:
-            raise self._misfit(str(error)) from error
+        batch = SCORING_BATCH if can_pad(self.plan, training=False) else len(rows)
+        return pack(self.plan, self._scales, examples, rows, batch, training=False)
 
     def train(self, rows: Rows) -> Outcome:
         jobs = self._jobs_for(rows, training=True)
@@ -88,62 +93,69 @@ class NativeEngine(ModelState):
         """For the losses of each step, and then each output's predictions."""
         steps, outputs = len(rows.sizes), self.plan.model.outputs
         losses = (steps, 1 + len(outputs) if len(outputs) > 1 else 1)
-        return [np.empty((groups, *it), np.float32) for it in [losses, *((steps * rows.batch, o.width) for o in outputs)]]
+        return [
+            np.empty((groups, *it), np.float32) for it in [losses, *((steps * rows.batch, o.width) for o in outputs)]
+        ]
 
     def _outcome(self, jobs: list[Job], rows: Rows, results: list[Array]) -> Outcome:
         if any(job.met_a_bad_index for job in jobs):
-            raise self._misfit("they hold a category's or a word's number that the model has no place for")
+            raise misfit(self.plan, "they hold a number that the model has no place for")
         losses, *predictions = results
         real = [it[: len(rows.truths[0])] for it in predictions]
         with np.errstate(all="ignore"):
             sums = (rows.sizes[:, None] * losses).sum(axis=0)
         return Outcome(sums, in_users_units(self.plan, self._scales, real))
 
-    def _misfit(self, cause: str) -> MlpError:
-        hint = "if the run's plan or encoders were edited, put them back or start a new run"
-        return failure("bad-run", self.plan.spec.file, f"the encoded rows do not fit the plan: {cause}", hint)
-
     def _jobs_for(self, rows: Rows, training: bool) -> list[Job]:
         """In training one for each group of members, and in scoring one for each thread."""
         key = (training, rows.batch, rows.forms)
         if key not in self._jobs:
-            tracer, sharing = self._tracers[training], self._sharing if training else Sharing()
-            sharing = sharing if sharing.parts > 1 else Sharing()
-            shared_key = (*key, undialled(self.plan), sharing, self._target)
-            with _compiling:
-                if shared_key not in _programs:
-                    trace = tracer.trace(rows.batch)
-                    _programs[shared_key] = compile_step(trace, rows.forms, self._tables, sharing, self._target)
-                program = _programs[shared_key]
-            everyone = [[self._cells[it][0] for it in names] for names in self._tracers[False].variable_names()]
-            groups, dials = self._groups if training else everyone * self._crew.threads, tracer.dials()
+            everyone = [self._cells[name][0] for name in self._names[False][0]]
+            groups = self._groups if training else [everyone] * self._crew.threads
+            program, dials = self._program(rows, training), [it.value for it in self._dials]
             self._jobs[key] = [Job(program, [cell.memory for cell in cells], dials) for cells in groups]
         return self._jobs[key]
 
+    def _program(self, rows: Rows, training: bool) -> Program:
+        sharing = self._sharing if training and self._sharing.parts > 1 else Sharing()
+        key = (self._structure, training, rows.batch, rows.forms, sharing, self._target)
+        with _compiling:
+            if key not in _programs:
+                trace = tracer_of(self._keras, training).trace(rows.batch, self._dials)
+                _programs[key] = compile_step(trace, rows.forms, self._tables, sharing, self._target)
+            return _programs[key]
+
     def weights(self) -> NamedArrays:
-        return {name: self._cells[name][0].values.copy() for name in self.named_weights}
+        return self._copies(self._weights)
 
     def variables(self) -> NamedArrays:
-        return {name: cells[0].values.copy() for name, cells in self._cells.items()}
+        return self._copies(self._cells)
+
+    def _copies(self, names: Iterable[str]) -> NamedArrays:
+        return {name: self._cells[name][0].values.copy() for name in names}
 
     def assign(self, values: NamedArrays) -> None:
         for name, value in values.items():
             for cell in self._cells[name]:
                 cell.values[...] = value
 
+    def learning_rates(self, steps: Array) -> list[float]:
+        return self._keras.learning_rates(steps)
+
     def penalty(self) -> float:
-        super().assign({name: self._cells[name][0].values for name, it in self.named_weights.items() if it.regularizer})
-        return super().penalty()
+        return self._keras_with(self._regularized).penalty() if self._regularized else 0
 
     def finish(self) -> None:
-        if self.optimizer.use_ema:
-            super().assign(self.variables())
-            super().finish()
-            self.assign(super().weights())
+        if self.plan.train.optimizer["use_ema"]:
+            self._keras_with(self._cells).finish()
+            self.assign(self._keras.weights())
 
     def save(self, path: Path) -> None:
-        super().assign(self.variables())
-        super().save(path)
+        self._keras_with(self._cells).save(path)
+
+    def _keras_with(self, names: Iterable[str]) -> ModelState:
+        self._keras.assign(self._copies(names))
+        return self._keras
 
 
 def _start(job: Job, rows: Rows, results: list[Array]) -> None:

@@ -57,7 +57,7 @@ def _reused(tasks: list[Task], sizes: dict[Node, int]) -> dict[Node, Node]:
     """A result takes the memory of one that is no longer needed, which is likely to be in the cache still."""
     last_use = {access.node.base: task for task in tasks for access in task.accesses}
     homes: dict[Node, Node] = {}
-    spare = defaultdict(list)
+    spare: dict[int, list[Node]] = defaultdict(list)
     for task in tasks:
         nodes = dict.fromkeys(access.node.base for access in task.accesses)
         for node in (it for it in nodes if it not in homes):

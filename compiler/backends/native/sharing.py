@@ -46,7 +46,7 @@ def choose_sharing(plan: Plan, cores: int) -> Sharing:
 
 
 def shares(length: int, parts: int, lanes: int, grain: int = 1) -> list[range]:
-    """Nearly equal stretches that start at multiples of `grain`, and of `lanes` if that costs little. Some may be empty.
+    """Nearly equal stretches, perhaps empty. They start at multiples of `grain`, and of `lanes` if that costs little.
 
     Kernels of one length get the same stretches where they can, so that a thread mostly reads what it wrote itself.
     """

@@ -29,8 +29,8 @@ class Target(NamedTuple):
         return f"+{feature}" in self.features.split(",")
 
     def machine(self) -> Any:
-        llvm.initialize_all_targets()
-        llvm.initialize_all_asmprinters()
+        llvm.initialize_native_target()
+        llvm.initialize_native_asmprinter()
         target = llvm.Target.from_triple(self.triple)
         return target.create_target_machine(self.processor, self.features, opt=2, jit=True)
 

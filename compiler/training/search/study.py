@@ -13,6 +13,7 @@ from optuna.trial import TrialState
 
 from ...analysis.resolve.program import SearchRange
 from ...common.diagnostics import Span
+from ...common.process import hidden_if_ours
 from ...runs.searches import Ranking, Trial
 from ...views.constructs import spell_value
 from .database import StoredTrials
@@ -81,7 +82,8 @@ class Study:
     def _importance(self) -> dict[str, float]:
         if len({it.value for it in self._study.get_trials(False, [TrialState.COMPLETE])}) < _TRIALS_BEFORE_PRUNING:
             return {}
-        with warnings.catch_warnings(action="ignore"):
+        # Optuna spends a second importing scikit-learn, for evaluators that are not used here.
+        with warnings.catch_warnings(action="ignore"), hidden_if_ours(["sklearn"]):
             evaluator = optuna.importance.PedAnovaImportanceEvaluator(target_quantile=0.25)
             return {
                 name: float(it)

@@ -26,7 +26,7 @@ class Frame(Code):
             self.memory(arguments[OPERANDS + position], it.dtype, it.shape, it.stride)
             for position, it in enumerate(routine.operands)
         ]
-        self._scalars = {
+        self._scalars: dict[Step, Value] = {
             step: self.operands[step.detail].load()
             for step in routine.steps
             if step.op == "load" and self.operands[step.detail].shape == (1, 1)
@@ -77,7 +77,9 @@ class Frame(Code):
 
 def _load(operand: Matrix, row: Index, column: Index, lanes: int) -> Value:
     rows, columns = operand.shape
-    return operand.at(row).load().splat(lanes) if columns == 1 else operand.at(row if rows > 1 else 0, column).load(lanes)
+    return (
+        operand.at(row).load().splat(lanes) if columns == 1 else operand.at(row if rows > 1 else 0, column).load(lanes)
+    )
 
 
 def _number(text: str) -> float:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import cache, reduce
+from functools import cache
 
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
@@ -19,11 +19,11 @@ _ERFC_VANISHES = 10.0
 def _polynomial(x: Value, coefficients: Sequence[float]) -> Value:
     """The constant term is first. The even and the odd terms make two chains, each half as long as one would be."""
     square = x * x
-    even, odd = (
-        reduce(lambda total, it: total * square + it, terms[-2::-1], x.number(terms[-1]))
-        for terms in (coefficients[::2], coefficients[1::2])
-    )
-    return odd * x + even
+
+    def chain(terms: Sequence[float]) -> Value:
+        return chain(terms[1:]) * square + terms[0] if len(terms) > 1 else x.number(terms[0])
+
+    return chain(coefficients[1::2]) * x + chain(coefficients[::2])
 
 
 def _less_multiples(x: Value, count: Value, period: float, pieces: int) -> Value:

@@ -27,7 +27,9 @@ def reduce(frame: Frame) -> None:
     with frame.loop(0, frame.rows) as row:
         total = frame.local(start)
         for column, count in frame.columns(frame.width, lanes, exact=True):
-            total.set(join(total.get(), frame.compute(row, column, lanes).where(frame.first_lanes(count, lanes), start)))
+            total.set(
+                join(total.get(), frame.compute(row, column, lanes).where(frame.first_lanes(count, lanes), start))
+            )
         joined = total.get()
         while half := joined.lanes // 2:
             joined = join(joined.shuffled(range(half)), joined.shuffled(range(half, 2 * half)))

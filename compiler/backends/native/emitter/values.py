@@ -73,7 +73,9 @@ class Value(Arithmetic):
         if primitive in _OF_FLOATS:
             # A product and a sum may be rounded as one. Nothing else may be rearranged.
             return self.of(getattr(builder, _OF_FLOATS[primitive])(*raws, flags=["contract"]))
-        return self.of(call(builder, f"llvm.{_INTRINSICS.get(primitive, primitive)}.{self.suffix}", self.raw.type, raws))
+        return self.of(
+            call(builder, f"llvm.{_INTRINSICS.get(primitive, primitive)}.{self.suffix}", self.raw.type, raws)
+        )
 
     def __lshift__(self, bits: int) -> Self:
         return self.apply("left", self.number(bits))
@@ -84,7 +86,7 @@ class Value(Arithmetic):
 
     def converted(self, dtype: str) -> Self:
         """A float that no whole number can hold, or NaN, becomes the most negative one."""
-        builder, wanted, value = self.builder, type_of(dtype, self.lanes), self
+        builder, wanted, raw = self.builder, type_of(dtype, self.lanes), self.raw
         widens = self.dtype == "bool" or np.dtype(dtype).itemsize > np.dtype(self.dtype).itemsize
         unsigned = self.dtype in ("bool", "uint8")
         if dtype == self.dtype:
@@ -97,10 +99,10 @@ class Value(Arithmetic):
             convert = builder.uitofp if unsigned else builder.sitofp
         elif self.is_float:
             least = float(np.iinfo(dtype).min)
-            convert, value = builder.fptosi, self.where(abs(self) < -least, least)
+            convert, raw = builder.fptosi, self.where(self.apply("absolute") < -least, least).raw
         else:
             convert = (builder.zext if unsigned else builder.sext) if widens else builder.trunc
-        return self.of(convert(value.raw, wanted), dtype)
+        return self.of(convert(raw, wanted), dtype)
 
     def bits_as(self, dtype: str) -> Self:
         return self.of(self.builder.bitcast(self.raw, type_of(dtype, self.lanes)), dtype)

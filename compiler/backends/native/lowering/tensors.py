@@ -135,7 +135,9 @@ class Tensor(Arithmetic):
         shape = (left.shape[0], right.shape[1])
         for op, rows in (("take", left), ("spread", graph.transpose(left))):
             if rows.op == "densify":
-                return self.of(graph.node(op, [rows.inputs[0], graph.in_memory(right)], shape, "float32", "sparse"), shape)
+                return self.of(
+                    graph.node(op, [rows.inputs[0], graph.in_memory(right)], shape, "float32", "sparse"), shape
+                )
         wanted = is_kept_transposed(shape, self.space.tables)
         if _cost(graph, shape[0], right, wanted) < _cost(graph, shape[1], graph.transpose(left), not wanted):
             return self.of(graph.product(left, right), shape)
@@ -144,7 +146,9 @@ class Tensor(Arithmetic):
     def taken(self, indices: Self) -> Self:
         """The rows of this table that have those numbers."""
         entries, width = self.graph.in_memory(indices.reshaped([-1]).node), self.shape[1]
-        node = self.graph.node("take", [entries, self.graph.in_memory(self.node)], (entries.shape[1], width), "float32", "indices")
+        node = self.graph.node(
+            "take", [entries, self.graph.in_memory(self.node)], (entries.shape[1], width), "float32", "indices"
+        )
         return self.of(node, (*indices.shape, width))
 
     def spread(self, indices: Self, rows: int) -> Self:
