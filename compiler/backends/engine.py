@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from ..data.matrices import Array, Examples
 from ..data.targets import TargetScale
@@ -86,14 +86,19 @@ class Engine(Protocol[Packed]):
         """The weight regularizers' part of the loss."""
 
 
+class Obstacle(NamedTuple):
+    cause: str
+    line: int
+
+
 class Backend(Protocol):
     """A maker of engines. It imports its libraries only to load them or to make an engine."""
 
     def load(self) -> None:
         """Imports the libraries, which may take seconds. Call it in the main thread."""
 
-    def obstacle(self, plan: Plan) -> str | None:
-        """What in the plan it cannot train, as a phrase such as "`sparsemax` has no native form"."""
+    def obstacle(self, plan: Plan) -> Obstacle | None:
+        """The first thing in the plan that it cannot train."""
 
     def describe(self, plan: Plan, cores: int) -> list[str]:
         """How it would run the plan, in phrases for the summary. There are none until the rows are known."""

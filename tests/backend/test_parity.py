@@ -1,6 +1,4 @@
-"""From the same weights and batch order, the fused loop and a hand-written `model.fit` end alike."""
-
-from dataclasses import replace
+"""From the same weights and batch order, each engine and a hand-written `model.fit` end alike."""
 
 import keras
 import numpy as np
@@ -9,13 +7,15 @@ from keras import constraints, layers, losses, metrics, optimizers, regularizers
 from keras.optimizers import schedules
 from support import compiled, parquet
 
-from mlpspec.backends.keras.engine import KerasEngine
-from mlpspec.backends.keras.passes import choose_passes, suits_xla
+from mlpspec.backends import find_backend
+from mlpspec.backends.native.backend import NOT_LOWERED
+from mlpspec.backends.native.primitives import NotLowered
 from mlpspec.common.progress import Progress
 from mlpspec.language import catalogue
 from mlpspec.training.epochs import Training
 from mlpspec.training.slicing import epoch_random
 
+each_engine = pytest.mark.parametrize("backend", ["native", "tensorflow"])
 ROWS, HELD_OUT, BATCH, EPOCHS = 75, 20, 16, 2
 random = np.random.default_rng(0)
 X = random.normal(size=(ROWS + HELD_OUT, 5)).astype("float32")
@@ -30,32 +30,32 @@ WORDS = [f"w{number:03}" for number in range(700)]
 TEXT = [" ".join(random.choice(WORDS, random.integers(0, 60))) for _ in X]
 
 
-def fused(model, train, xla=True, epochs=EPOCHS, batch=BATCH):
+def fused(model, train, backend="native", epochs=EPOCHS, batch=BATCH):
     """The untrained engine, its training, and the encoded rows."""
     columns = {"x": X, "kind": KIND, "flag": FLAG[:, 0], "amount": AMOUNT[:, 0], "pair": PAIR, "weight": WEIGHT}
     data = parquet(**columns, city=CITY, text=TEXT)
     settings = f"batch_size = {batch} epochs = {epochs} {train}"
     result = compiled(f"data {{ validation = last({HELD_OUT}) }} model {{ {model} }} train {{ {settings} }}", data)
     plan, dataset = result.checked_plan(), result.dataset
-    whole = xla and suits_xla(plan)
-    # Every pass is on. With two steps to a call, an epoch has several slices and the last is partly empty.
-    passes = replace(choose_passes(plan), slice_steps=2, xla=whole, halved_flops=(0, 2**26))
-    engine = KerasEngine(plan, dataset.fitted.targets, replace(passes, xla_parts=xla and not whole))
+    engine = find_backend(backend).engine(plan, dataset.fitted.targets, cores=2)
+    # With two steps to a call, an epoch has several slices, and the last has a short batch.
+    engine.training_rows = 2 * batch
     parts = [dataset.fitted.encode(plan, dataset.parts[part]) for part in ("train", "validation")]
     return engine, Training(engine, *parts, Progress()), dataset
 
 
-def weights_of(engine):
-    return list(engine.weights().values())
+def weights_of(engine, order=None):
+    weights = engine.weights()
+    return [weights[name] for name in order or weights]
 
 
-def assert_parity(engine, training, oracle, x, y, names=None, sample_weight=None, **fit):
+def assert_parity(engine, training, oracle, x, y, names=None, sample_weight=None, order=None, **fit):
     def rows(data, chosen):
         return keras.tree.map_structure(lambda array: None if array is None else array[chosen], data)
 
-    oracle.set_weights(weights_of(engine))
+    oracle.set_weights(weights_of(engine, order))
     oracle.optimizer.build(oracle.trainable_weights)
-    before = weights_of(engine)
+    before = weights_of(engine, order)
     training.run()
     held_out = rows((x, y) if sample_weight is None else (x, y, sample_weight), slice(ROWS, None))
     for epoch, record in enumerate(training.state.history, 1):
@@ -77,9 +77,15 @@ def assert_parity(engine, training, oracle, x, y, names=None, sample_weight=None
             assert record[("val_" if theirs.startswith("val_") else "") + ours] == pytest.approx(
                 float(value), rel=1e-4, abs=1e-5
             )
-    assert any(not np.array_equal(old, new) for old, new in zip(before, weights_of(engine), strict=True))
-    for ours, theirs in zip(weights_of(engine), oracle.get_weights(), strict=True):
+    assert any(not np.array_equal(old, new) for old, new in zip(before, weights_of(engine, order), strict=True))
+    for ours, theirs in zip(weights_of(engine, order), oracle.get_weights(), strict=True):
         np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=2e-6)
+
+
+def take_seeds(engine, random_layers):
+    seeds = [it for name, it in engine.variables().items() if name.endswith("seed_generator_state")]
+    for layer, seed in zip(random_layers, seeds, strict=True):
+        layer.seed_generator.state.assign(seed)
 
 
 def sequential(*stack, width=5):
@@ -124,6 +130,82 @@ def test_optimizers_and_schedules(written):
     oracle = sequential(layers.Dense(4, "tanh"), layers.Dense(3, "softmax", name="last"))
     oracle.compile(OPTIMIZERS[written](), "categorical_crossentropy", metrics=["accuracy"])
     assert_parity(engine, training, oracle, X, ONE_HOT)
+
+
+SPARSE_OPTIMIZERS = {
+    # Keras's centred RMSprop takes the root of a negative number when a batch repeats a category.
+    **{written: make for written, make in OPTIMIZERS.items() if not written.startswith(("rmsprop", "sgd("))},
+    "sgd(0.1, clipnorm = 0.05)": lambda: optimizers.SGD(0.1, clipnorm=0.05),
+    "sgd(0.1, momentum = 0.9)": lambda: optimizers.SGD(0.1, 0.9),
+    "rmsprop(momentum = 0.5, clipvalue = 0.05)": lambda: optimizers.RMSprop(momentum=0.5, clipvalue=0.05),
+}
+
+
+@pytest.mark.parametrize("written", SPARSE_OPTIMIZERS)
+def test_optimizers_on_an_embedding(written):
+    """Its gradient has a row for each use, and Keras's optimizers treat that unlike the sum of those rows."""
+    model = "input city = city -> ordinal  output kind = city -> embedding(3) -> dense(3, softmax)"
+    engine, training, _ = fused(model, f"optimizer = {written}", epochs=1)
+    oracle = sequential(layers.Embedding(5, 3), layers.Flatten(), layers.Dense(3, "softmax", name="last"), width=1)
+    oracle.compile(SPARSE_OPTIMIZERS[written](), "categorical_crossentropy")
+    assert_parity(engine, training, oracle, CITY[:, None] + 1.0, ONE_HOT)
+
+
+ACTIVATIONS = {
+    **{it.name: (it.name, ()) for it in catalogue.entries("activation").values() if it.name not in NOT_LOWERED},
+    "threshold": ("threshold", (0.5, 0.1)),
+    "bent relu": ("relu", (0.1, 2.0, 0.2)),
+    "elu(0.5)": ("elu", (0.5,)),
+    "celu(2)": ("celu", (2.0,)),
+}
+
+
+@pytest.mark.parametrize("third", range(3))
+def test_activations(third):
+    """Side by side, each after a layer of its own. The weights are large enough to reach every bend."""
+    chosen = list(ACTIVATIONS.values())[third::3]
+    start = "x -> dense(4, kernel_initializer = random_normal(stddev = 1))"
+    chains = [f"{start} -> {name}({', '.join(map(str, arguments))})" for name, arguments in chosen]
+    model = f"input x  output flag = concat({', '.join(chains)}) -> tanh -> dense(1, sigmoid)"
+    engine, training, _ = fused(model, "optimizer = sgd(0.1) metrics = [accuracy]")
+    x = keras.Input((5,))
+    names = [it.keras_name for it in engine.plan.model.layers if it.layer.name == "dense"]
+    branches = [
+        layers.Lambda(lambda it, name=name, more=arguments: getattr(keras.activations, name)(it, *more))(
+            layers.Dense(4, name=layer)(x)
+        )
+        for layer, (name, arguments) in zip(names, chosen, strict=False)
+    ]
+    joined = layers.Activation("tanh")(layers.Concatenate()(branches))
+    oracle = keras.Model(x, layers.Dense(1, "sigmoid", name=names[-1])(joined))
+    oracle.compile(optimizers.SGD(0.1), "binary_crossentropy")
+    assert_parity(engine, training, oracle, X, FLAG, order=[it.path for it in oracle.weights])
+
+
+def test_sparsemax_is_the_one_entry_that_takes_the_tensorflow_loop():
+    assert set(NOT_LOWERED) == {"sparsemax"}
+    model = "input x  output kind = x -> dense(4, sparsemax) -> dense(3, softmax)"
+    with pytest.raises(NotLowered):
+        fused(model, "")[1].run()
+    engine, training, _ = fused(model, "optimizer = sgd(0.1)", "tensorflow")
+    oracle = sequential(layers.Dense(4, "sparsemax"), layers.Dense(3, "softmax"))
+    oracle.compile(optimizers.SGD(0.1), "categorical_crossentropy")
+    assert_parity(engine, training, oracle, X, ONE_HOT)
+
+
+@pytest.mark.parametrize(
+    "optimizer", ["adafactor", "nadam(use_ema = true)", "muon", "schedule_free_adamw", "sgd(global_clipnorm = 0.1)"]
+)
+def test_members_keep_the_optimizers_variables_apart(optimizer):
+    """These keep theirs in ways of their own, or tie the members together. The TensorFlow loop has one optimizer."""
+    ends = []
+    for backend in ("native", "tensorflow"):
+        engine, training, _ = fused(CLASSIFIER, f"members = 3 optimizer = {optimizer}", backend, epochs=1)
+        training.run()
+        ends.append(engine.variables())
+    assert list(ends[0]) == list(ends[1])
+    for name, ours in ends[0].items():
+        np.testing.assert_allclose(ours, ends[1][name], rtol=1e-4, atol=2e-6, err_msg=name)
 
 
 LOSSES = {
@@ -187,7 +269,7 @@ def test_the_moving_average_is_applied_at_the_end():
 def test_early_stopping_validates_and_keeps_the_moving_average():
     """The average is worked out by hand, from the steps of plain Keras."""
     optimizer = "optimizer = sgd(0.5, use_ema = true, ema_momentum = 0.8)"
-    engine, training, _ = fused(CLASSIFIER, f"{optimizer} patience = 1 shuffle = false", xla=False)
+    engine, training, _ = fused(CLASSIFIER, f"{optimizer} patience = 1 shuffle = false")
     oracle = sequential(layers.Dense(4, "tanh"), layers.Dense(3, "softmax"))
     oracle.compile(optimizers.SGD(0.5), "categorical_crossentropy")
     oracle.set_weights(weights_of(engine))
@@ -238,43 +320,27 @@ STACKS = {
 }
 
 
-@pytest.mark.parametrize("xla", [True, False])
+@each_engine
 @pytest.mark.parametrize("written", STACKS)
-def test_regularizers_constraints_and_norms(written, xla):
+def test_regularizers_constraints_and_norms(written, backend):
     engine, training, _ = fused(
-        f"input x  output kind = x -> {written} -> dense(3, softmax)", "optimizer = sgd(0.1)", xla
+        f"input x  output kind = x -> {written} -> dense(3, softmax)", "optimizer = sgd(0.1)", backend
     )
     oracle = sequential(*STACKS[written](), layers.Dense(3, "softmax"))
     oracle.compile(optimizers.SGD(0.1), "categorical_crossentropy", metrics=["accuracy"])
     assert_parity(engine, training, oracle, X, ONE_HOT)
 
 
-@pytest.mark.parametrize("batch", [BATCH, 15])
-def test_products_in_halves(batch):
-    model = "input x  output kind = x -> dense(64, tanh) -> dense(40, tanh) -> dense(7, tanh) -> dense(3, softmax)"
-    engine, training, _ = fused(model, "optimizer = sgd(0.1)", batch=batch)
-    taken = [engine.passes.halves(batch, *kernel.shape) for kernel in weights_of(engine)[::2]]
-    assert taken == (["rows", "inputs", "rows", "rows"] if batch == BATCH else [None, "inputs", "inputs", None])
-    oracle = sequential(*(layers.Dense(units, "tanh") for units in (64, 40, 7)), layers.Dense(3, "softmax"))
-    oracle.compile(optimizers.SGD(0.1), "categorical_crossentropy", metrics=["accuracy"])
-    assert_parity(engine, training, oracle, X, ONE_HOT)
-
-
-@pytest.mark.parametrize(
-    ("written", "xla"),
-    [
-        ("dropout", True),
-        *((name, False) for name in ("dropout", "gaussian_noise", "gaussian_dropout", "alpha_dropout")),
-    ],
-)
-def test_random_layers_draw_what_fit_draws(written, xla):
+@each_engine
+@pytest.mark.parametrize("written", ["dropout", "gaussian_noise", "gaussian_dropout", "alpha_dropout"])
+def test_random_layers_draw_what_fit_draws(written, backend):
     engine, training, _ = fused(
-        f"input x  output kind = x -> dense(7, tanh) -> {written}(0.3) -> dense(3, softmax)", "", xla
+        f"input x  output kind = x -> dense(7, tanh) -> {written}(0.3) -> dense(3, softmax)", "", backend
     )
     noise = getattr(layers, written.title().replace("_", ""))(0.3)
     oracle = sequential(layers.Dense(7, "tanh"), noise, layers.Dense(3, "softmax"))
     oracle.compile("adam", "categorical_crossentropy")
-    noise.seed_generator.state.assign(engine.network.model.layers[2].seed_generator.state.numpy())
+    take_seeds(engine, [noise])
     assert_parity(engine, training, oracle, X, ONE_HOT)
 
 
@@ -292,14 +358,13 @@ def test_several_dropout_layers_beside_batch_norm_draw_what_fit_draws():
         layers.Dense(3, "softmax"),
     )
     oracle.compile("sgd", "categorical_crossentropy")
-    ours = [layer for layer in engine.network.model.layers if isinstance(layer, layers.Dropout)]
-    for theirs, layer in zip((first, second, third), ours, strict=False):
-        theirs.seed_generator.state.assign(layer.seed_generator.state.numpy())
+    take_seeds(engine, [first, second, third])
     assert_parity(engine, training, oracle, X, ONE_HOT)
 
 
-def test_class_weights():
-    engine, training, _ = fused(CLASSIFIER, "class_weight = balanced")
+@each_engine
+def test_class_weights(backend):
+    engine, training, _ = fused(CLASSIFIER, "class_weight = balanced", backend)
     oracle = sequential(layers.Dense(4, "tanh"), layers.Dense(3, "softmax"))
     oracle.compile("adam", "categorical_crossentropy", metrics=["accuracy"])
     balanced = dict(enumerate(ROWS / (3 * np.bincount(KIND[:ROWS]))))
@@ -320,8 +385,8 @@ def test_sample_weights():
     assert_parity(engine, training, oracle, X, FLAG, sample_weight=WEIGHT)
 
 
-@pytest.mark.parametrize("batch", [5, BATCH])
-def test_several_inputs_and_outputs_with_merges_and_an_embedding(batch):
+@pytest.mark.parametrize(("batch", "backend"), [(5, "native"), (BATCH, "native"), (BATCH, "tensorflow")])
+def test_several_inputs_and_outputs_with_merges_and_an_embedding(batch, backend):
     model = """
       input x
       input city = city -> ordinal
@@ -330,7 +395,7 @@ def test_several_inputs_and_outputs_with_merges_and_an_embedding(batch):
       output kind(weight = 0.3) = multiply(stem, deep) -> dense(3, softmax)
       output amount(loss = huber, scale_target = false) = average(stem, deep) -> dense(1)
     """
-    engine, training, _ = fused(model, "metrics = [accuracy, mape]", batch=batch)
+    engine, training, _ = fused(model, "metrics = [accuracy, mape]", backend, batch=batch)
     x, city = keras.Input((5,)), keras.Input((1,))
     stem = layers.Dense(4, "tanh")(layers.Concatenate()([x, layers.Flatten()(layers.Embedding(5, 2)(city))]))
     deep = layers.Add()([stem, layers.Dense(4, "tanh")(stem)])
@@ -355,10 +420,10 @@ def multi_hot(dataset):
 @pytest.mark.parametrize(
     "start", ["dense(4, relu)", "dense(4, relu, activity_regularizer = l1)", "layer_norm -> dense(4, relu)"]
 )
-@pytest.mark.parametrize("xla", [True, False])
-def test_the_sparse_path(start, xla):
+@each_engine
+def test_the_sparse_path(start, backend):
     model = f"input words = text -> multi_hot  output flag = words -> {start} -> dense(1, sigmoid)"
-    engine, training, dataset = fused(model, "optimizer = sgd(0.1, 0.9)", xla)
+    engine, training, dataset = fused(model, "optimizer = sgd(0.1, 0.9)", backend)
     assert engine.plan.model.inputs[0].sparse
     x = multi_hot(dataset)
     first = [layers.LayerNormalization()] if "norm" in start else []
@@ -370,37 +435,41 @@ def test_the_sparse_path(start, xla):
 
 @pytest.mark.parametrize("noise", ["dropout", "gaussian_noise"])
 def test_the_sparse_path_before_a_random_layer(noise):
-    """The first is one XLA program, and the second a graph with compiled parts."""
     model = f"input words = text -> multi_hot  output flag = words -> dense(4) -> {noise}(0.3) -> dense(1, sigmoid)"
     engine, training, dataset = fused(model, "optimizer = sgd(0.1, 0.9)")
     x, layer = multi_hot(dataset), getattr(layers, noise.title().replace("_", ""))(0.3)
     oracle = sequential(layers.Dense(4), layer, layers.Dense(1, "sigmoid"), width=x.shape[1])
     oracle.compile(optimizers.SGD(0.1, 0.9), "binary_crossentropy")
-    layer.seed_generator.state.assign(engine.network.model.layers[2].seed_generator.state.numpy())
+    take_seeds(engine, [layer])
     assert_parity(engine, training, oracle, x, FLAG)
 
 
-def test_an_autoencoder():
-    engine, training, _ = fused("input x  output copy(target = x) = x -> dense(2, tanh) -> dense", "")
+@each_engine
+def test_an_autoencoder(backend):
+    engine, training, _ = fused("input x  output copy(target = x) = x -> dense(2, tanh) -> dense", "", backend)
     oracle = sequential(layers.Dense(2, "tanh"), layers.Dense(5))
     oracle.compile("adam", "mse", metrics=["mae"])
     assert_parity(engine, training, oracle, X, X)
 
 
-def test_each_member_trains_as_it_would_alone_and_the_model_averages_them():
+@each_engine
+def test_each_member_trains_as_it_would_alone_and_the_model_averages_them(backend):
     engine, training, _ = fused(
-        "input x  output amount = x -> dense(4, tanh) -> dense(1)", "members = 2 optimizer = sgd shuffle = false"
+        "input x  output amount = x -> dense(4, tanh) -> dense(1)",
+        "members = 2 optimizer = sgd shuffle = false",
+        backend,
     )
     centre, spread = AMOUNT[:ROWS].mean(), AMOUNT[:ROWS].std()
     alone = []
     for member in ("member1__", "member2__"):
         oracle = sequential(layers.Dense(4, "tanh"), layers.Dense(1))
-        oracle.set_weights([it.numpy() for it in engine.network.model.weights if it.path.startswith(member)])
+        oracle.set_weights([it for name, it in engine.weights().items() if name.startswith(member)])
         oracle.compile("sgd", "mse")
         oracle.fit(X[:ROWS], (AMOUNT[:ROWS] - centre) / spread, BATCH, EPOCHS, shuffle=False, verbose=0)
         alone.append(oracle(X).numpy() * spread + centre)
     training.run()
-    np.testing.assert_allclose(engine.network.model(X).numpy(), np.mean(alone, axis=0), rtol=1e-5)
+    engine.save("model.keras")
+    np.testing.assert_allclose(keras.saving.load_model("model.keras")(X).numpy(), np.mean(alone, axis=0), rtol=1e-5)
     assert training.state.history[-1]["val_mae"] == pytest.approx(
         np.abs(np.mean(alone, axis=0) - AMOUNT)[ROWS:].mean(), rel=1e-4
     )

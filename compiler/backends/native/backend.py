@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ...plan import Construct, Plan
+from ..engine import Obstacle
 from .pace import steps_to_a_call
 from .sharing import choose_sharing
 
@@ -11,7 +12,7 @@ if TYPE_CHECKING:
     from ..engine import Backend, Engine, Scales
 
 NOT_LOWERED = frozenset({"sparsemax"})
-"""The entries of the catalogue whose traces need more than the primitives. `sparsemax` sorts."""
+"""The activations whose traces need more than the primitives. `sparsemax` sorts."""
 _SHARES = {"members": "some of the members", "batch": "some of a batch's rows", "units": "some of a layer's units"}
 
 
@@ -19,14 +20,11 @@ class _NativeBackend:
     def load(self) -> None:
         import_module(".engine", __package__)
 
-    def obstacle(self, plan: Plan) -> str | None:
-        constructs: list[object] = [plan.train.optimizer, *(it.layer for it in plan.model.layers)]
-        constructs += [it.loss for it in plan.model.outputs]
-        for construct in constructs:
-            if isinstance(construct, Construct):
-                if construct.name in NOT_LOWERED:
-                    return f"`{construct.name}` has no native form"
-                constructs += construct.arguments.values()
+    def obstacle(self, plan: Plan) -> Obstacle | None:
+        for layer in plan.model.layers:
+            for construct in (layer.layer, layer.layer.arguments.get("activation")):
+                if isinstance(construct, Construct) and construct.name in NOT_LOWERED:
+                    return Obstacle(f"`{construct.name}` has no native form", layer.line)
         return None
 
     def describe(self, plan: Plan, cores: int) -> list[str]:

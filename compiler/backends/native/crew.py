@@ -4,23 +4,32 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
+from functools import partial
 from itertools import count
 from math import gcd
 
 from .job import Job
 from .sharing import shares
+from .timekeeper import Timekeeper
 
 
 class Crew:
     def __init__(self, threads: int) -> None:
         self.threads = threads
         self._helpers = ThreadPoolExecutor(max(1, threads - 1))
+        self._timekeeper = Timekeeper()
 
     def train(self, jobs: Sequence[Job], steps: int) -> None:
         """Every job takes every step."""
-        if len(jobs) == 1:
-            self._together(lambda thread: jobs[0].work(range(steps), thread), jobs[0].parts)
-            return
+        if len(jobs) > 1:
+            self._train_apart(jobs, steps)
+        elif jobs[0].parts == 1:
+            jobs[0].work(range(steps))
+        else:
+            for stretch, helped in self._timekeeper.stretches(steps):
+                self._together(partial(jobs[0].work, stretch), jobs[0].parts if helped else 1)
+
+    def _train_apart(self, jobs: Sequence[Job], steps: int) -> None:
         # Five members on two threads come out even if each member's steps are cut in two.
         threads = min(self.threads, len(jobs))
         stretches = shares(steps, threads // gcd(threads, len(jobs)), 1)

@@ -49,6 +49,8 @@ def pack(plan: Plan, scales: Scales, examples: Examples, rows: Array, batch: int
         sources[Key("weight", number)] = Source(padded, in_order)
     nbytes = sum(it.values.nbytes + picks.nbytes for it in sources.values())
     for number, (declared, matrix) in enumerate(zip(plan.model.inputs, examples.inputs, strict=True)):
+        if len(matrix) != len(examples):
+            raise misfit(plan, f"`{declared.name}` has {len(matrix):,} rows of {len(examples):,}")
         form, source = _input(plan, matrix, declared.width, picks)
         sources[Key("input", number)] = source
         forms.append(form)

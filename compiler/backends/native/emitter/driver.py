@@ -29,7 +29,7 @@ def write_driver(module: Any, name: str, family: str) -> None:
     job = code.memory(address)
     parts, phases, counters = job[PARTS], job[PHASES], code.memory(job[COUNTERS], stride=COUNTER_WORDS)
     reached, leave = code.local(end), code.function.append_basic_block()
-    with _denormals_flushed(code, family):
+    with denormals_flushed(code, family):
         with code.loop(first, end) as turn, code.loop(0, parts) as distance:
             part = (thread + distance).apply("remainder", parts)
             own, spins = counters.at(part), code.local(code.index(0))
@@ -91,7 +91,7 @@ def _pause(code: Code, family: str) -> None:
 
 
 @contextmanager
-def _denormals_flushed(code: Code, family: str) -> Iterator[None]:
+def denormals_flushed(code: Code, family: str) -> Iterator[None]:
     """As in TensorFlow: arithmetic on them is slow. The caller gets its own mode back."""
     builder = code.builder
     if family == "x86":

@@ -72,7 +72,7 @@ def log(x: Value) -> Value:
     count = ((bits >> _FRACTION_BITS) - 127).converted("float32")
     near_one = ((bits & (2**_FRACTION_BITS - 1)) + root_half).bits_as("float32")
     ratio = (near_one - 1) / (near_one + 1)
-    result = ratio * _polynomial(ratio * ratio, [2 / n for n in range(1, 11, 2)]) + count * math.log(2)
+    result: Value = ratio * _polynomial(ratio * ratio, [2 / n for n in range(1, 11, 2)]) + count * math.log(2)
     return result.where(x < math.inf, x).unless(x < 0, math.nan).unless(x.equals(0), -math.inf)
 
 

@@ -41,7 +41,7 @@ def compile_routines(routines: Iterable[Routine], target: Target) -> dict[Routin
         known = {it: _compiled.get((target, it)) for it in routines}
         found = {routine: compiled for routine, compiled in known.items() if compiled}
         if new := [it for it in known if it not in found]:
-            engine = _loaded(module_of(new, target), target)
+            engine = loaded(module_of(new, target), target)
             for number, routine in enumerate(new):
                 found[routine] = Compiled(engine.get_function_address(f"routine{number}"), engine)
                 _compiled[target, routine] = found[routine]
@@ -62,7 +62,7 @@ def driver(target: Target) -> Callable[[int, int, int, int], int]:
     """Python's lock is released while it runs."""
     write_driver(module := ir.Module(), "drive", target.family)
     with _compiling:
-        engine = _loaded(module, target)
+        engine = loaded(module, target)
     function: Any = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 5)(engine.get_function_address("drive"))
     function.owner = engine
     return function  # type: ignore[no-any-return]
@@ -79,7 +79,7 @@ def optimized(module: Any, machine: Any, target: Target) -> Any:
     return parsed
 
 
-def _loaded(module: Any, target: Target) -> Any:
+def loaded(module: Any, target: Target) -> Any:
     machine = target.machine()
     engine = llvm.create_mcjit_compiler(optimized(module, machine, target), machine)
     engine.finalize_object()
