@@ -109,10 +109,20 @@ def layer_calls(model: ModelPlan, layer: LayerPlan, prefix: str = "") -> list[Ke
     calls = _unnamed_calls(layer.layer, index_count)
     # The plan's names have no double underscore, so these cannot clash with them.
     names = [f"{layer.keras_name}__{position}" for position in range(1, len(calls))] + [layer.keras_name]
+    # Keras names a plain function's operation itself, as `celu` or `celu_1`, which is how we would name this layer.
+    if calls[-1].path == "layers.Activation" and _is_ever_a_function(layer.layer, model):
+        names[-1] += "__layer"
     return [
         call.given(name=prefix + name) if call.path.startswith("layers.") else call
         for call, name in zip(calls, names, strict=True)
     ]
+
+
+def _is_ever_a_function(activation: Construct, model: ModelPlan) -> bool:
+    if not activation.arguments or activation.name in ACTIVATION_LAYERS:
+        return False
+    uses = (it for layer in model.layers for it in (layer.layer, layer.layer.arguments.get("activation")))
+    return any(isinstance(it, Construct) and it.name == activation.name and it != activation for it in uses)
 
 
 def _unnamed_calls(layer: Construct, index_count: int | None) -> list[KerasCall]:

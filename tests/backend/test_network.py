@@ -72,3 +72,12 @@ def test_a_plan_of_version_1_keeps_muon_on_every_kernel_as_its_checkpoint_needs(
     model = mlpspec.compile(write("plan.json", json.dumps(plan))).keras_model()
     velocities = zip(model.trainable_weights, model.optimizer.adam_velocities, strict=True)
     assert {len(weight.shape) for weight, adamw in velocities if adamw is not None} == {1}
+
+
+def test_an_activation_with_and_without_arguments_builds_and_loads_whatever_keras_has_named_before():
+    compiled = mlpspec.compile("model { input x[3] output y = x -> celu -> dense(3, celu(2)) -> celu -> dense(1) }")
+    for _ in range(2):
+        keras.backend.clear_session()
+        compiled.keras_model().save("model.keras")
+        keras.backend.clear_session()
+        assert keras.saving.load_model("model.keras").output_shape == (None, 1)

@@ -10,7 +10,7 @@ _MOST_ROWS_AS_ONE_BATCH = 1_024
 
 
 def steps_to_a_call(plan: Plan) -> int:
-    return slices.slice_steps(plan, _SPEED, copies_inputs=False)
+    return slices.slice_steps(plan, _SPEED, copies_inputs=plan.data.streamed)
 
 
 def rows_to_score(plan: Plan) -> int:

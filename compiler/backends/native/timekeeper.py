@@ -12,7 +12,7 @@ _FIRST_STEPS = 2
 
 
 class Timekeeper:
-    """Helpers stay as long as they beat one thread's last time. While they do not, each long stretch ends in a trial."""
+    """Helpers stay as long as they beat one thread's last time. While they do not, they get a trial now and then."""
 
     def __init__(self, clock: Callable[[], float] = time.perf_counter) -> None:
         self._clock = clock

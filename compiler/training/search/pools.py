@@ -11,6 +11,7 @@ from cachetools import LRUCache
 from ...backends.choice import load_engine
 from ...common.diagnostics import failure
 from ...common.machine import core_count
+from ...common.signals import uninterrupted
 from ...common.wording import shorten
 from .preparing import MOST_ENCODINGS
 from .worker import Assignment, Parts, Result, run_in_own_process, run_task
@@ -46,7 +47,9 @@ class _LocalPool:
     def submit(self, task: Assignment, parts: Parts) -> "Future[Result]":
         # The libraries load here, since importing them in another thread can crash the process.
         backend = load_engine(task.plan, task.engine).backend
-        return self._threads.submit(run_task, task, parts, backend, self._closed)
+        # A thread whose start is interrupted would not be waited for.
+        with uninterrupted():
+            return self._threads.submit(run_task, task, parts, backend, self._closed)
 
     def close(self) -> None:
         """Waits for each thread to end its slice."""
