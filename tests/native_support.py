@@ -84,7 +84,7 @@ def prepared(model, train):
     return plan, *(dataset.fitted.encode(plan, dataset.parts[part]) for part in ("train", "validation"))
 
 
-_WIDTHS = st.sampled_from([1, 2, 17, 33, 64, 100])
+_WIDTHS = st.sampled_from([1, 2, 17, 33, 64, 100, 293])
 _INPUTS = {
     "input numbers = x": "numbers",
     "input picture = pixels -> rescale(1 / 255)": "picture",

@@ -110,7 +110,7 @@ def layer_calls(model: ModelPlan, layer: LayerPlan, prefix: str = "") -> list[Ke
     # The plan's names have no double underscore, so these cannot clash with them.
     names = [f"{layer.keras_name}__{position}" for position in range(1, len(calls))] + [layer.keras_name]
     # Keras names a plain function's operation itself, as `celu` or `celu_1`, which is how we would name this layer.
-    if calls[-1].path == "layers.Activation" and _is_ever_a_function(layer.layer, model):
+    if calls[0].path == "layers.Activation" and _is_ever_a_function(layer.layer, model):
         names[-1] += "__layer"
     return [
         call.given(name=prefix + name) if call.path.startswith("layers.") else call
@@ -140,7 +140,9 @@ def _unnamed_calls(layer: Construct, index_count: int | None) -> list[KerasCall]
     # Keras can save a Dense layer's activation only by name, so one with arguments follows the layer.
     del call.arguments["activation"]
     penalty = call.arguments.pop("activity_regularizer", None)
-    return [call, activation, *([KerasCall("layers.Identity", {"activity_regularizer": penalty})] if penalty else [])]
+    # Keras cannot save an Identity layer that has a regularizer.
+    penalized = KerasCall("layers.Activation", {"activation": "linear", "activity_regularizer": penalty})
+    return [call, activation, *([penalized] if penalty else [])]
 
 
 def with_callable_inputs(plan: Plan) -> Plan:

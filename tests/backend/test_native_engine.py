@@ -26,7 +26,7 @@ from mlpspec.backends.native.emitter import library
 from mlpspec.backends.native.emitter.driver import write_driver
 from mlpspec.backends.native.engine import NativeEngine
 from mlpspec.backends.native.sharing import Sharing, choose_sharing
-from mlpspec.backends.native.target import Target
+from mlpspec.backends.native.target import Target, host
 from mlpspec.common.progress import Progress
 from mlpspec.data.matrices import Dense
 from mlpspec.training.epochs import Training
@@ -89,6 +89,12 @@ def test_random_specs_match_fit_between_guard_pages(lanes, threads):
 
     examples = count()
     check()
+
+
+@needs_guard_pages
+def test_threads_that_share_a_kernel_at_an_odd_row_match_fit():
+    model = "input x  output flag = x -> dense(292, tanh) -> dense(293, tanh) -> dense(1, sigmoid)"
+    assert_matches_fit((model, "epochs = 1 shuffle = false optimizer = sgd"), host().lanes, Sharing(2, "units"), True)
 
 
 @needs_guard_pages

@@ -81,3 +81,10 @@ def test_an_activation_with_and_without_arguments_builds_and_loads_whatever_kera
         compiled.keras_model().save("model.keras")
         keras.backend.clear_session()
         assert keras.saving.load_model("model.keras").output_shape == (None, 1)
+
+
+def test_an_activity_regularizer_after_an_activation_with_arguments_is_saved():
+    spec = "model { input x[3] output y = x -> dense(4, elu(2), activity_regularizer = l2(0.5)) -> dense(1) }"
+    mlpspec.compile(spec).keras_model().save("model.keras")
+    penalties = [it.activity_regularizer for it in keras.saving.load_model("model.keras").layers]
+    assert [it.l2 for it in penalties if it] == [0.5]

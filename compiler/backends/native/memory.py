@@ -23,9 +23,10 @@ def allocate(sizes: Sequence[int]) -> list[Array]:
     return [block[start : start + size] for start, size in zip(starts, sizes, strict=False)]
 
 
-def bytes_reached(shape: Extent, stride: int, offset: int, dtype: str, lanes: int) -> int:
-    """Loops work on whole vectors, and a transpose on whole blocks of rows."""
-    return (offset + (padded(shape[0], lanes) - 1) * stride + padded(shape[1], lanes)) * np.dtype(dtype).itemsize
+def bytes_reached(shape: Extent, stride: int, dtype: str, lanes: int, transposed: bool) -> int:
+    """Loops work on whole vectors, and a transpose also on whole blocks of rows."""
+    rows = padded(shape[0], lanes) if transposed else shape[0]
+    return ((rows - 1) * stride + padded(shape[1], lanes)) * np.dtype(dtype).itemsize
 
 
 def matrix_in(memory: Array, shape: Extent, stride: int, dtype: str) -> Array:
@@ -45,7 +46,7 @@ def cells_for(arrays: Sequence[Array], tables: frozenset[Extent], lanes: int) ->
     flips = [is_kept_transposed(extent_of(it.shape), tables) for it in arrays]
     extents = [_kept(it.shape, flip) for it, flip in zip(arrays, flips, strict=True)]
     sizes = [
-        bytes_reached(extent, stride_for(extent[1], lanes), 0, it.dtype.name, lanes)
+        bytes_reached(extent, stride_for(extent[1], lanes), it.dtype.name, lanes, transposed=True)
         for it, extent in zip(arrays, extents, strict=True)
     ]
     cells = []

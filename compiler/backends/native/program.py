@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from ...data.matrices import Array
 from ..traces import Trace
 from .emitter.library import Compiled, compile_routines
@@ -48,8 +50,10 @@ def compile_step(
 
 def _sizes(tasks: list[Task], lanes: int) -> dict[Node, int]:
     sizes: dict[Node, int] = defaultdict(int)
-    for node in (access.node for task in tasks for access in task.accesses):
-        sizes[node.base] = max(sizes[node.base], bytes_reached(node.shape, node.stride, node.offset, node.dtype, lanes))
+    for task in tasks:
+        for node in (access.node for access in task.accesses):
+            reach = bytes_reached(node.shape, node.stride, node.dtype, lanes, task.routine.loops == "transpose")
+            sizes[node.base] = max(sizes[node.base], node.offset * np.dtype(node.dtype).itemsize + reach)
     return dict(sizes)
 
 
