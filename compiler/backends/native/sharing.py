@@ -11,6 +11,7 @@ _PRODUCTS_PER_THREAD = 500_000
 """A smaller share of a step is over before the threads have passed its results to each other."""
 _PRODUCTS_PER_UPDATE = 24
 _PRODUCTS_PER_SPARSE_TERM = 4
+_LEAST_ROWS_PER_THREAD = 16
 _MOST_IMBALANCE = 1.07
 
 
@@ -42,7 +43,9 @@ def choose_sharing(plan: Plan, cores: int) -> Sharing:
     threads = max(1, min(cores, work // _PRODUCTS_PER_THREAD))
     # Threads that share the batch pass weights to each other, and those that share the units pass activations.
     activations = batch * sum(it.width for it in [*dense, *sparse])
-    return Sharing(threads, "batch" if activations > weights and batch >= 16 * threads else "units")
+    rows_are_apart = not any(kind_of(it.layer.name).mixes_rows for it in plan.model.layers)
+    suits_batch = rows_are_apart and activations > weights and batch >= _LEAST_ROWS_PER_THREAD * threads
+    return Sharing(threads, "batch" if suits_batch else "units")
 
 
 def shares(length: int, parts: int, lanes: int, grain: int = 1) -> list[range]:

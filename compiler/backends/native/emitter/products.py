@@ -23,16 +23,21 @@ class Tile(NamedTuple):
     vectors: int
 
 
-def choose_tile(rows: int, vectors: int, registers: int) -> Tile:
-    """The one that covers the result in the least time. Besides its sums it holds a row of the right, and a value."""
+def choose_tile(rows: int, vectors: int, registers: int, evenly: bool) -> Tile:
+    """The one that covers the result in the least time. Besides its sums it holds a row of the right, and a value.
+
+    The weights were measured: tall tiles of about 16 sums are the fastest. `evenly` asks for pairs of vectors.
+    """
 
     def time(tile: Tile) -> float:
-        each = max(tile.rows * tile.vectors, _LATENCY) + 0.1 * tile.rows + tile.vectors + 0.5
+        sums = tile.rows * tile.vectors
+        each = (max(sums, _LATENCY) + 0.1 * tile.rows + 0.5 * tile.vectors + 0.5) * (1.03 if sums > 16 else 1)
         return -(-rows // tile.rows) * -(-vectors // tile.vectors) * each
 
+    step = 2 if evenly and vectors % 2 == 0 else 1
     fitting = [
         Tile(height, width)
-        for width in range(1, min(vectors, _MOST_VECTORS) + 1)
+        for width in range(step, min(vectors, _MOST_VECTORS) + 1, step)
         for height in range(1, min(rows, _MOST_ROWS, (registers - 1 - width) // width) + 1)
     ]
     return min(fitting, key=time)
@@ -41,7 +46,7 @@ def choose_tile(rows: int, vectors: int, registers: int) -> Tile:
 def product(frame: Frame) -> None:
     lanes = frame.lanes
     vectors = -(-frame.width // lanes)
-    tile = choose_tile(frame.rows, vectors, frame.target.registers)
+    tile = choose_tile(frame.rows, vectors, frame.target.registers, evenly=frame.has_functions)
     with (
         _tiles(frame, vectors * lanes, tile.vectors * lanes) as (column, old_columns),
         _tiles(frame, frame.rows, tile.rows) as (row, old_rows),
