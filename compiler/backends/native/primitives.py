@@ -2,12 +2,12 @@
 
 Besides the element-wise ones, there are:
 
-| buffer, constant | Memory that the runtime gives by a key; a number |
-| view | Another matrix's memory, from an offset and with a stride of its own |
-| fetch, densify, emit | A step's rows from a dense or a sparse source; its rows to the caller's array |
-| product, take, spread | A matrix product; sparse rows times a table; and the transpose of those rows times a matrix |
-| reduce, transpose, stack, pack | Along one axis; one matrix under another; the rows with no gaps between them |
-| random, store | Philox numbers from a seed; a variable's value for the next step |
+- `buffer`, memory that a job supplies by its key, and `constant`, a number. `broadcast` repeats a row or a column.
+- `view`, another matrix's memory from an offset and with a stride of its own.
+- `fetch` and `densify`, which read a step's rows from a dense or a sparse source, and `emit`, which hands rows back.
+- `product`; `take`, sparse rows times a table; and `spread`, the transpose of sparse rows times a matrix.
+- `reduce`, along one axis; `transpose`; `stack`, one matrix under another; and `pack`, which closes the rows' gaps.
+- `random`, numbers from a seed; and `store`, which gives a variable its value for the next step.
 """
 
 from collections.abc import Hashable, Sequence
@@ -35,10 +35,9 @@ class Key(NamedTuple):
     number: int
 
 
-class Product(NamedTuple):
-    left_transposed: bool
-    owner: int | None
-    """The part that computes it, if it is one part's share of a sum."""
+class Reducing(NamedTuple):
+    how: Reduction
+    axis: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +47,10 @@ class Node:
     shape: Extent
     dtype: str
     detail: Any
+    """A buffer's key, a view's offset, whether a product's left matrix is transposed, and the like."""
     stride: int
+    owner: int | None
+    """The part of the step that computes it, if it is that part's share of a sum."""
     number: int
 
     @property
@@ -90,13 +92,20 @@ class Graph:
         self._nodes: dict[Hashable, Node] = {}
 
     def node(
-        self, op: str, inputs: Sequence[Node], shape: Extent, dtype: str, detail: Any = None, stride: int = 0
+        self,
+        op: str,
+        inputs: Sequence[Node],
+        shape: Extent,
+        dtype: str = "float32",
+        detail: Any = None,
+        stride: int = 0,
+        owner: int | None = None,
     ) -> Node:
         stride = stride or stride_for(shape[1], self.lanes)
         # A constant's text tells 0.0 from -0.0, and makes NaN equal to itself.
-        key = (op, tuple(inputs), shape, dtype, repr(detail) if op == "constant" else detail, stride)
+        key = (op, tuple(inputs), shape, dtype, repr(detail) if op == "constant" else detail, stride, owner)
         if key not in self._nodes:
-            self._nodes[key] = Node(op, tuple(inputs), shape, dtype, detail, stride, len(self._nodes))
+            self._nodes[key] = Node(op, tuple(inputs), shape, dtype, detail, stride, owner, len(self._nodes))
         return self._nodes[key]
 
     def buffer(self, key: Key, shape: Extent, dtype: str) -> Node:
@@ -168,11 +177,10 @@ class Graph:
             return x
         if columns == 1:
             return self.reduce(self.transpose(x), how, 1)
-        shape = (1, columns) if axis == 0 else (rows, 1)
-        if how == "add" and axis == 1 and rows > 1 and (stretches := self._batch_stretches(columns)):
-            pieces = [self.part_of(x, 1, it) for it in stretches]
-            return self._sum([self.node("reduce", [it], shape, x.dtype, (how, 1, n)) for n, it in enumerate(pieces)])
-        return self.node("reduce", [x], shape, x.dtype, (how, axis, None))
+        shape, detail = (1, columns) if axis == 0 else (rows, 1), Reducing(how, axis)
+        if detail == ("add", 1) and rows > 1 and (stretches := self._batch_stretches(columns)):
+            return self._sum("reduce", [[self.part_of(x, 1, it)] for it in stretches], shape, detail)
+        return self.node("reduce", [x], shape, detail=detail)
 
     def product(self, left: Node, right: Node) -> Node:
         """Where each part holds a stretch of the depth, each multiplies its own, and the results are added."""
@@ -186,11 +194,9 @@ class Graph:
         else:
             stretches = []
         if len(stretches) < 2:
-            return self.node("product", [left, right], (rows, columns), "float32", Product(flipped, None))
+            return self.node("product", [left, right], (rows, columns), detail=flipped)
         pairs = [[self.part_of(left, 0 if flipped else 1, it), self.part_of(right, 0, it)] for it in stretches]
-        return self._sum(
-            [self.node("product", it, (rows, columns), "float32", Product(flipped, n)) for n, it in enumerate(pairs)]
-        )
+        return self._sum("product", pairs, (rows, columns), flipped)
 
     def _batch_stretches(self, length: int) -> list[range]:
         if self.sharing.by != "batch" or length != self.batch:
@@ -198,7 +204,8 @@ class Graph:
         stretches = [it for it in shares(length, self.sharing.parts, self.lanes, self.lanes) if it]
         return stretches if len(stretches) > 1 else []
 
-    def _sum(self, terms: list[Node]) -> Node:
+    def _sum(self, op: str, inputs_by_part: list[list[Node]], shape: Extent, detail: Any) -> Node:
+        terms = [self.node(op, inputs, shape, detail=detail, owner=part) for part, inputs in enumerate(inputs_by_part)]
         return reduce(lambda total, term: self.elementwise("add", [total, term]), terms)
 
     def store(self, variable: Node, value: Node) -> Node:

@@ -76,7 +76,7 @@ def _tiles(frame: Frame, length: int, size: int) -> Iterator[tuple[Value, Index]
 
 
 def _sums(frame: Frame, tile: Tile, row: Value, column: Value) -> list[Value]:
-    (left_transposed,), lanes, (left, right, *_) = frame.routine.detail, frame.lanes, frame.operands
+    left_transposed, lanes, (left, right, *_) = frame.routine.detail, frame.lanes, frame.operands
     left, right = left.at(0, row) if left_transposed else left.at(row), right.at(0, column)
     sums = [[frame.local(frame.constant(0, "float32", lanes)) for _ in range(tile.vectors)] for _ in range(tile.rows)]
     with frame.loop(0, right.shape[0]) as depth:

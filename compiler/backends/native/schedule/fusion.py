@@ -9,7 +9,7 @@ from ..primitives import Extent, Node
 
 POINTWISE = ELEMENTWISE | {"broadcast", "store"}
 _FREE = frozenset({"buffer", "constant", "view"})
-_HEADS = frozenset({"product", "fetch"})
+HEADS = frozenset({"product", "fetch"})
 """Their loops can pass each vector on to element-wise work."""
 
 
@@ -25,9 +25,12 @@ class Kernel:
     """Those of its nodes that are written to memory."""
 
     @property
-    def owner(self) -> int | None:
-        """The part that it is meant for, if any."""
-        return self.main.detail[-1] if self.main and self.main.op in ("product", "reduce") else None
+    def op(self) -> str:
+        return self.main.op if self.main else "pointwise"
+
+    @property
+    def stores(self) -> bool:
+        return any(node.op == "store" for node in self.body)
 
 
 def fuse(effects: Sequence[Node]) -> list[Kernel]:
@@ -74,11 +77,11 @@ def _needed(effects: Sequence[Node]) -> list[Node]:
 def _can_join(node: Node, kernel: Kernel, uses: list[tuple[Node, bool]], needed_later: bool) -> bool:
     if node.shape != kernel.shape or not all(direct for _, direct in uses):
         return False
-    if kernel.main and kernel.main.op == "reduce":
+    if kernel.op == "reduce":
         return node.op in POINTWISE and not needed_later
     if not all(user.op in POINTWISE for user, _ in uses):
         return False
-    return node.op in POINTWISE or (node.op in _HEADS and not kernel.main and Kernel(node.shape, 0, node).owner is None)
+    return node.op in POINTWISE or (node.op in HEADS and not kernel.main and node.owner is None)
 
 
 def _reads_in_time(node: Node, kernel: Kernel, overwriters: dict[Node, Kernel]) -> bool:
@@ -100,8 +103,8 @@ def _store_kernels(nodes: list[Node]) -> dict[Node, Kernel]:
             leaders[node], node = leaders.get(leaders[node], leaders[node]), leaders[node]
         return node
 
-    for node in nodes:
-        for source in (*node.inputs, *([node.detail] if node.op == "store" else [])) if node.op in POINTWISE else ():
+    for node in (it for it in nodes if it.op in POINTWISE):
+        for source in (*node.inputs, node.detail) if node.op == "store" else node.inputs:
             if source.shape == node.shape and source.op != "constant" and leader(source) is not leader(node):
                 leaders[leader(source)] = leader(node)
     kernels: dict[Node, Kernel] = {}

@@ -67,6 +67,7 @@ class _Scheduler:
         self.phases: list[list[list[Task]]] = []
         self.private: set[Node] = set()
         self._graph, self._parts = graph, graph.sharing.parts
+        self._by_batch = graph.sharing.by == "batch"
         self._touches: dict[Node, list[tuple[int, _Touch]]] = defaultdict(list)
         self._written_in: dict[Node, int] = {}
 
@@ -100,53 +101,52 @@ class _Scheduler:
                 yield from (phase for phase, earlier in self._touches[node] if touch.clashes(earlier))
 
     def _boxes(self, outline: Outline) -> dict[int, Box]:
-        kernel, by_batch = outline.kernel, self._graph.sharing.by == "batch"
+        kernel = outline.kernel
         whole = (range(kernel.shape[0]), range(kernel.shape[1]))
-        if self._parts == 1 or kernel.owner is not None:
-            return {kernel.owner or 0: whole}
-        op, is_large = kernel.main.op if kernel.main else "", _work(kernel, self._graph.lanes) >= _WORTH_SHARING
+        owner = kernel.main.owner if kernel.main else None
+        if self._parts == 1 or owner is not None:
+            return {owner or 0: whole}
         splits = [it for axis in self._axes(kernel) if len(it := self._split(kernel, axis)) > 1]
-        if by_batch:
-            is_suited = self._graph.batch in kernel.shape
-        else:
-            is_suited = kernel.shape[0] >= self._parts * self._graph.lanes
-            # Every part needs the whole of a layer's input, and of the few units that a loss takes. It is cheaper to
-            # work them out again than to get them from the others.
-            is_narrow = kernel.shape[1] == self._graph.batch and not (is_suited or is_large or _stores(kernel))
-            splits = [] if is_narrow or op in ("fetch", "densify", "transpose") else splits
-        if any(it.node.base in self._written_in and it.node.base not in self.private for it in outline.accesses):
-            for split in splits:
-                if not any(True for _ in self._clashes(outline, split)):
+        if splits and not self._is_cheaper_again(kernel):
+            has_shared_input = any(node in self._written_in for node, _ in self._shared_touches(outline, {0: whole}))
+            for split in splits if has_shared_input else ():
+                if next(self._clashes(outline, split), None) is None:
                     return split
-        if splits and (is_large or is_suited):
-            return splits[0]
-        if op == "emit" or _stores(kernel):
+            if self._is_worth_splitting(kernel):
+                return splits[0]
+        if kernel.op == "emit" or kernel.stores:
             return {0: whole}
         self.private.update(kernel.results)
         return dict.fromkeys(range(self._parts), whole)
 
+    def _is_worth_splitting(self, kernel: Kernel) -> bool:
+        graph = self._graph
+        is_suited = graph.batch in kernel.shape if self._by_batch else kernel.shape[0] >= self._parts * graph.lanes
+        return is_suited or _work(kernel, graph.lanes) >= _WORTH_SHARING
+
+    def _is_cheaper_again(self, kernel: Kernel) -> bool:
+        """Parts that share the units each need the whole of a layer's input, and of the few units that a loss takes."""
+        is_of_a_batch = kernel.shape[0] > 1 and kernel.shape[1] == self._graph.batch and not kernel.stores
+        is_narrow = is_of_a_batch and not self._is_worth_splitting(kernel)
+        return not self._by_batch and (is_narrow or kernel.op in ("fetch", "densify", "transpose"))
+
     def _axes(self, kernel: Kernel) -> list[int]:
         """Those that it can be split along, the better one first."""
-        op = kernel.main.op if kernel.main else ""
-        if kernel.main and op == "reduce":
-            return [1 - kernel.main.detail[1]]
-        if op in ("fetch", "densify", "emit"):
+        if kernel.main and kernel.op == "reduce":
+            return [1 - kernel.main.detail.axis]
+        if kernel.op in ("fetch", "densify", "emit"):
             return [0]
-        if op == "stack":
+        if kernel.op == "stack":
             return [1]
-        return [1, 0] if self._graph.sharing.by == "batch" and kernel.shape[1] == self._graph.batch else [0, 1]
+        return [1, 0] if self._by_batch and kernel.shape[1] == self._graph.batch else [0, 1]
 
     def _split(self, kernel: Kernel, axis: int) -> dict[int, Box]:
-        op, lanes = kernel.main.op if kernel.main else "", self._graph.lanes
-        along_batch = self._graph.sharing.by == "batch" and kernel.shape[axis] == self._graph.batch
-        grain = lanes if axis == 1 or along_batch or op == "transpose" else 4 if op == "random" else 1
+        lanes = self._graph.lanes
+        along_batch = self._by_batch and kernel.shape[axis] == self._graph.batch
+        grain = lanes if axis == 1 or along_batch or kernel.op == "transpose" else 4 if kernel.op == "random" else 1
         whole = (range(kernel.shape[0]), range(kernel.shape[1]))
         stretches = enumerate(shares(kernel.shape[axis], self._parts, lanes, grain))
         return {part: (it, whole[1]) if axis == 0 else (whole[0], it) for part, it in stretches if it}
-
-
-def _stores(kernel: Kernel) -> bool:
-    return any(node.op == "store" for node in kernel.body)
 
 
 def _work(kernel: Kernel, lanes: int) -> int:
@@ -154,6 +154,6 @@ def _work(kernel: Kernel, lanes: int) -> int:
     each = 2 + len(kernel.body)
     if main and main.op == "product":
         each += main.inputs[1].shape[0]
-    elif main and main.op in ("random", "take", "spread"):
+    elif kernel.op in ("random", "take", "spread"):
         each += 30
     return rows * -(-columns // lanes) * each

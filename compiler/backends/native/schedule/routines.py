@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from ..primitives import Extent, Node, lanes_for
-from .fusion import Kernel
+from .fusion import HEADS, Kernel
 
 Box = tuple[range, range]
 
@@ -63,7 +63,7 @@ class Outline:
         self.accesses = _main_accesses(main) if main else []
         self._steps: list[Step] = []
         self._places: dict[Node, int] = {}
-        is_head = main is not None and main.op in ("product", "fetch")
+        is_head = kernel.op in HEADS
         if main and is_head:
             self._add(main, Step("head", (), main.dtype))
         for node in kernel.body:
@@ -93,9 +93,8 @@ class Outline:
     def routine(self, box: Box, lanes: int) -> Routine:
         main, whole = self.kernel.main, self.kernel.shape
         operands = [Operand(_extent(it.box(box)), it.node.stride, it.node.dtype) for it in self.accesses]
-        detail = main and (main.detail[:-1] if main.op in ("product", "reduce") else main.detail)
-        loops = main.op if main else "pointwise"
-        return Routine(loops, detail, _extent(box), whole, lanes_for(whole[1], lanes), (*operands,), (*self._steps,))
+        detail, lanes = main.detail if main else None, lanes_for(whole[1], lanes)
+        return Routine(self.kernel.op, detail, _extent(box), whole, lanes, tuple(operands), tuple(self._steps))
 
 
 def _extent(box: Box) -> Extent:
@@ -112,7 +111,7 @@ def _main_accesses(main: Node) -> list[Access]:
     axes: list[tuple[int | None, int | None]]
     match main.op:
         case "product":
-            axes = [(None, 0) if main.detail.left_transposed else (0, None), by_column]
+            axes = [(None, 0) if main.detail else (0, None), by_column]
         case "transpose":
             axes = [(1, 0)]
         case "pack":
