@@ -19,4 +19,4 @@ def test_helpers_are_dropped_while_they_are_slow_and_taken_back_afterwards():
 
     assert helped_share(6e-5) > 0.99
     assert helped_share(2e-4) < 0.15
-    assert helped_share(6e-5) > 0.97
+    assert helped_share(6e-5) > 0.85

@@ -6,41 +6,43 @@ They may not when other programs crowd the machine, or when a virtual machine's 
 import time
 from collections.abc import Callable, Iterator
 
-_STRETCH_SECONDS = 0.025
-_TRIAL_SECONDS = 0.003
+_HELPED_SECONDS = 0.06
+"""A helper that has slept takes some milliseconds to get a core of its own, so a shorter spell would misjudge it."""
+_ALONE_SECONDS = 0.25
+_FIRST_ALONE_SECONDS = 0.003
 _FIRST_STEPS = 2
 
 
 class Timekeeper:
-    """Helpers stay as long as they beat one thread's last time. While they do not, they get a trial now and then."""
+    """Work goes on in spells. If a spell with helpers was slower than the last one without, the next is without."""
 
     def __init__(self, clock: Callable[[], float] = time.perf_counter) -> None:
         self._clock = clock
         self._step_seconds: dict[bool, float] = {}
-        self._alone_for = 0.0
+        self._begin_spell(True, _HELPED_SECONDS)
 
     def stretches(self, steps: int) -> Iterator[tuple[range, bool]]:
         """Some steps, and whether to take them with helpers. It times what the caller does with each."""
         done = 0
         while done < steps:
-            helped, count = self._next()
+            known = self._step_seconds.get(self._helped) or self._step_seconds.get(not self._helped)
+            count = 1 + int((self._length - self._seconds) / known) if known else _FIRST_STEPS
             stretch, began = range(done, min(steps, done + count)), self._clock()
-            yield stretch, helped
-            seconds, done = self._clock() - began, stretch.stop
-            self._alone_for = 0 if helped else self._alone_for + seconds
-            # A scrap at the end of a call says little.
-            if 2 * len(stretch) >= count or len(stretch) == steps:
-                self._step_seconds[helped] = max(seconds, 1e-9) / len(stretch)
+            yield stretch, self._helped
+            self._note(len(stretch), self._clock() - began)
+            done = stretch.stop
 
-    def _next(self) -> tuple[bool, int]:
-        if True not in self._step_seconds:
-            return True, _FIRST_STEPS
-        together, alone = self._step_seconds[True], self._step_seconds.get(False)
-        if alone is None:
-            helped, seconds = False, _TRIAL_SECONDS
-        elif together <= alone:
-            helped, seconds = True, _STRETCH_SECONDS
+    def _note(self, steps: int, seconds: float) -> None:
+        self._steps, self._seconds = self._steps + steps, self._seconds + seconds
+        pace = self._step_seconds[self._helped] = self._seconds / self._steps
+        if self._seconds < self._length:
+            return
+        if False not in self._step_seconds:
+            self._begin_spell(False, _FIRST_ALONE_SECONDS)
+        elif self._helped and pace > self._step_seconds[False]:
+            self._begin_spell(False, _ALONE_SECONDS)
         else:
-            helped = self._alone_for >= _STRETCH_SECONDS
-            seconds = _TRIAL_SECONDS if helped else _STRETCH_SECONDS
-        return helped, 1 + int(seconds / min(together, alone or together))
+            self._begin_spell(True, _HELPED_SECONDS)
+
+    def _begin_spell(self, helped: bool, seconds: float) -> None:
+        self._helped, self._length, self._steps, self._seconds = helped, seconds, 0, 0.0
