@@ -3,6 +3,7 @@
 They may not when other programs crowd the machine, or when a virtual machine's cores share no cache.
 """
 
+import math
 import time
 from collections.abc import Callable, Iterator
 
@@ -10,7 +11,6 @@ _HELPED_SECONDS = 0.06
 """A helper that has slept takes some milliseconds to get a core of its own, so a shorter spell would misjudge it."""
 _ALONE_SECONDS = 0.25
 _FIRST_ALONE_SECONDS = 0.003
-_FIRST_STEPS = 2
 
 
 class Timekeeper:
@@ -19,14 +19,15 @@ class Timekeeper:
     def __init__(self, clock: Callable[[], float] = time.perf_counter) -> None:
         self._clock = clock
         self._step_seconds: dict[bool, float] = {}
-        self._begin_spell(True, _HELPED_SECONDS)
+        self._helped, self._length, self._steps, self._seconds = True, _HELPED_SECONDS, 0, 0.0
 
     def stretches(self, steps: int) -> Iterator[tuple[range, bool]]:
         """Some steps, and whether to take them with helpers. It times what the caller does with each."""
         done = 0
         while done < steps:
-            known = self._step_seconds.get(self._helped) or self._step_seconds.get(not self._helped)
-            count = 1 + int((self._length - self._seconds) / known) if known else _FIRST_STEPS
+            # Each new stretch has to wake the helpers, so theirs goes on to the end of the call.
+            pace = self._step_seconds.get(False) or self._step_seconds.get(True, math.inf)
+            count = steps if self._helped else 1 + int((self._length - self._seconds) / pace)
             stretch, began = range(done, min(steps, done + count)), self._clock()
             yield stretch, self._helped
             self._note(len(stretch), self._clock() - began)
