@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from ..data.matrices import Array, Examples
 from ..data.targets import TargetScale
 from ..plan import Plan
+from . import Obstacle
 
 NamedArrays = Mapping[str, Array]
 Scales = Mapping[str, TargetScale]
@@ -84,11 +85,6 @@ class Engine(Protocol[Packed]):
 
     def penalty(self) -> float:
         """The weight regularizers' part of the loss."""
-
-
-class Obstacle(NamedTuple):
-    cause: str
-    line: int
 
 
 class Backend(Protocol):

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ...plan import Construct, Plan
-from ..engine import Obstacle
+from .. import Obstacle
 from .pace import steps_to_a_call
 from .sharing import choose_sharing
 
