@@ -26,6 +26,12 @@ def takes_class_numbers(output: OutputPlan) -> bool:
     return bool(catalogue.entry("loss", output.loss.name).traits.indices)
 
 
+def loss_count(plan: Plan) -> int:
+    """The total, and each output's if there are several."""
+    outputs = len(plan.model.outputs)
+    return 1 + outputs if outputs > 1 else 1
+
+
 def wanted_of(plan: Plan, scales: Scales, examples: Examples, rows: Array, training: bool) -> Wanted:
     wanted = Wanted([], [], [])
     for output, matrix in zip(plan.model.outputs, examples.targets, strict=True):

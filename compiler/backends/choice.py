@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from ..common.diagnostics import failure
+from ..common.diagnostics import MlpError, failure
 from ..common.engines import EngineName, refuse_unknown_engine
 from ..plan import Plan
-from . import find_backend
+from . import Obstacle, find_backend
 from .keras.gpus import sees_gpu
 
 if TYPE_CHECKING:
@@ -47,6 +47,10 @@ def load_engine(plan: Plan, wanted: EngineName | None) -> Choice:
 def refuse_unfit_engine(plan: Plan, wanted: EngineName | None) -> None:
     refuse_unknown_engine(wanted)
     if wanted is not None and (obstacle := find_backend(wanted).obstacle(plan)):
-        message = f"the {wanted} engine cannot train this spec: {obstacle.cause}"
-        hint = "pass --engine tensorflow, which trains every spec"
-        raise failure("unfit-engine", plan.spec.file, message, hint, line=obstacle.line)
+        raise unfit(plan, wanted, obstacle)
+
+
+def unfit(plan: Plan, engine: EngineName, obstacle: Obstacle) -> MlpError:
+    message = f"the {engine} engine cannot train this spec: {obstacle.cause}"
+    hint = "pass --engine tensorflow, which trains every spec"
+    return failure("unfit-engine", plan.spec.file, message, hint, line=obstacle.line)

@@ -1,4 +1,4 @@
-"""Epochs, validation and early stopping, around the engine's fused loop."""
+"""Epochs, validation and early stopping, around the engine's loop."""
 
 import math
 import time

@@ -7,9 +7,9 @@ from keras import constraints, layers, losses, metrics, optimizers, regularizers
 from keras.optimizers import schedules
 from support import compiled, parquet
 
+from mlpspec import MlpError
 from mlpspec.backends import find_backend
 from mlpspec.backends.native.backend import NOT_LOWERED
-from mlpspec.backends.native.primitives import NotLowered
 from mlpspec.common.progress import Progress
 from mlpspec.language import catalogue
 from mlpspec.training.epochs import Training
@@ -185,7 +185,7 @@ def test_activations(third):
 def test_sparsemax_is_the_one_entry_that_takes_the_tensorflow_loop():
     assert set(NOT_LOWERED) == {"sparsemax"}
     model = "input x  output kind = x -> dense(4, sparsemax) -> dense(3, softmax)"
-    with pytest.raises(NotLowered):
+    with pytest.raises(MlpError, match="the operation TopKV2 has no native form"):
         fused(model, "")[1].run()
     engine, training, _ = fused(model, "optimizer = sgd(0.1)", "tensorflow")
     oracle = sequential(layers.Dense(4, "sparsemax"), layers.Dense(3, "softmax"))

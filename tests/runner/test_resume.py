@@ -205,3 +205,18 @@ def test_a_folder_of_each_version_opens_whole(version):
     assert mlpspec.resume("old", table, {"train.epochs": 4}).history[:-1] == history
     write("old/run.json", '{"format_version": 3}')
     assert "format version 3" in mlp("report", "old").stderr
+
+
+@pytest.mark.parametrize("engine", ["native", "tensorflow"])
+def test_encoders_that_were_edited_to_give_bad_indices_are_an_error(engine):
+    """The checksums would refuse the edit, so they are taken out, as a folder of format version 1 has none."""
+    table = parquet(city=[f"c{number % 5}" for number in range(60)], y=np.sin(np.arange(60)))
+    spec = "model { input x = city -> ordinal output y = x -> embedding(3) -> dense(1) } train { epochs = 1 }"
+    folder = mlpspec.compile(spec, table).run("run", quiet=True, engine=engine).path
+    encoders, manifest = (json.loads((folder / name).read_text()) for name in ("encoders.json", "run.json"))
+    encoders["inputs"]["x"][0]["lookup"]["first"] = 10**9
+    (folder / "encoders.json").write_text(json.dumps(encoders))
+    (folder / "run.json").write_text(json.dumps(manifest | {"files": {}, "format_version": 1}))
+    done = mlp("resume", folder, "--epochs", 2)
+    assert done.exit_code == 1
+    assert "the encoded rows do not fit the plan" in done.stderr

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...data.matrices import Array, Examples
 from ...plan import Plan
-from ..batches import in_users_units, misfit, wanted_of
+from ..batches import in_users_units, loss_count, misfit, wanted_of
 from ..engine import Outcome, Scales
 from .feeds import Feed, feed_of
 from .isolation import own_settings
@@ -71,7 +71,7 @@ class KerasEngine(ModelState):
             return step + 1, sums + losses, [it.write(step, new) for it, new in zip(records, predictions, strict=True)]
 
         steps = -(-count // batch)
-        sums = tf.zeros(1 + len(outputs) if len(outputs) > 1 else 1, tf.float64)
+        sums = tf.zeros(loss_count(self.plan), tf.float64)
         empty = [tf.TensorArray(tf.float32, steps, infer_shape=False, element_shape=(None, it.width)) for it in outputs]
         _, sums, records = tf.while_loop(
             lambda step, *_: step < steps, train_step, (0, sums, empty), parallel_iterations=1

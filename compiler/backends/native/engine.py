@@ -12,7 +12,9 @@ from ...data.matrices import Array, Examples
 from ...plan import Plan
 from ...plan.costs import layer_terms
 from ...plan.layer_kinds import kind_of
-from ..batches import in_users_units, misfit
+from .. import Obstacle
+from ..batches import in_users_units, loss_count, misfit
+from ..choice import unfit
 from ..dials import separate_dials
 from ..engine import NamedArrays, Outcome, Scales
 from ..keras.state import ModelState
@@ -22,7 +24,7 @@ from .job import Job, Source
 from .memory import Cell, cells_for
 from .origin import origin_of, tracer_of
 from .pace import SCORING_BATCH, can_pad, rows_to_score, steps_to_a_call
-from .primitives import Extent, Key
+from .primitives import Extent, Key, NotLowered
 from .program import Program, compile_step
 from .rows import Rows, pack
 from .sharing import Sharing, choose_sharing
@@ -92,10 +94,8 @@ class NativeEngine:
     def _room(self, rows: Rows, groups: int) -> list[Array]:
         """For the losses of each step, and then each output's predictions."""
         steps, outputs = len(rows.sizes), self.plan.model.outputs
-        losses = (steps, 1 + len(outputs) if len(outputs) > 1 else 1)
-        return [
-            np.empty((groups, *it), np.float32) for it in [losses, *((steps * rows.batch, o.width) for o in outputs)]
-        ]
+        shapes = [(steps, loss_count(self.plan)), *((steps * rows.batch, it.width) for it in outputs)]
+        return [np.empty((groups, *shape), np.float32) for shape in shapes]
 
     def _outcome(self, jobs: list[Job], rows: Rows, results: list[Array]) -> Outcome:
         if any(job.met_a_bad_index for job in jobs):
@@ -122,7 +122,10 @@ class NativeEngine:
         with _compiling:
             if key not in _programs:
                 trace = tracer_of(self._keras, training).trace(rows.batch, self._dials)
-                _programs[key] = compile_step(trace, rows.forms, self._tables, sharing, self._target)
+                try:
+                    _programs[key] = compile_step(trace, rows.forms, self._tables, sharing, self._target)
+                except NotLowered as error:
+                    raise unfit(self.plan, "native", Obstacle(f"{error} has no native form", 0)) from error
             return _programs[key]
 
     def weights(self) -> NamedArrays:

@@ -36,18 +36,17 @@ class Job:
         """`variables` is the memory of each."""
         self.program, self._drive = program, driver(program.target)
         self.parts, self._phases = len(program.schedule.phases[0]), len(program.schedule.phases)
-        self._memory = self._own_memory(variables)
+        self._memory = self._memory_by_part(variables)
         self._buffers = {
-            node.detail: memory.matrix_in(copies[0], node.shape, node.stride, node.dtype)
-            for node, copies in self._memory.items()
+            node.detail: memory.matrix_in(block, node.shape, node.stride, node.dtype)
+            for node, block in self._memory[0].items()
             if node.op == "buffer"
         }
         self.fill({Key("literal", number): it for number, it in enumerate(program.literals)})
         self.fill({Key("dial", number): np.array(it) for number, it in enumerate(dials)})
         self._sources: Mapping[Key, Source] = {}
-        addresses = {node: [it.ctypes.data for it in copies] for node, copies in self._memory.items()}
         self._calls = [
-            np.array([*(word for task in tasks for word in self._call(task, part, addresses)), 0], np.int64)
+            np.array([*(word for task in tasks for word in self._call(task, part)), 0], np.int64)
             for phase in program.schedule.phases
             for part, tasks in enumerate(phase)
         ]
@@ -57,20 +56,22 @@ class Job:
         self._record[:] = self.parts, self._phases, self._table.ctypes.data, self._counters.ctypes.data, 0
         self._address = self._record.ctypes.data
 
-    def _own_memory(self, variables: Sequence[Array]) -> dict[Node, list[Array]]:
-        """For each node, its memory for each part."""
-        program, given = self.program, {Key("variable", number): it for number, it in enumerate(variables)}
-        owned = [it for it in dict.fromkeys(program.homes.values()) if not (it.op == "buffer" and it.detail in given)]
-        copies = {node: self.parts if node in program.schedule.private else 1 for node in owned}
-        fresh = iter(memory.allocate([program.sizes[node] for node in owned for _ in range(copies[node])]))
-        found = {node: [next(fresh) for _ in range(count)] for node, count in copies.items()}
-        everything = {node: found.get(home) or [given[home.detail]] for node, home in program.homes.items()}
-        assert all(len(each[0]) >= program.sizes[node] for node, each in everything.items())
-        return {node: each * (self.parts // len(each)) for node, each in everything.items()}
+    def _memory_by_part(self, variables: Sequence[Array]) -> list[dict[Node, Array]]:
+        sizes, homes = self.program.sizes, self.program.homes
+        common = {it: variables[it.detail.number] for it in sizes if it.op == "buffer" and it.detail.role == "variable"}
+        assert all(len(block) >= sizes[node] for node, block in common.items())
+        wanted = [[it for it in sizes if it not in common and not any(it in own for own in homes)]]
+        wanted += [list(dict.fromkeys(own.values())) for own in homes]
+        blocks = iter(memory.allocate([sizes[node] for nodes in wanted for node in nodes]))
+        shared, *by_part = ({node: next(blocks) for node in nodes} for nodes in wanted)
+        return [
+            common | shared | {node: own_blocks[home] for node, home in own.items()}
+            for own, own_blocks in zip(homes, by_part, strict=True)
+        ]
 
-    def _call(self, task: Task, part: int, addresses: dict[Node, list[int]]) -> list[int]:
+    def _call(self, task: Task, part: int) -> list[int]:
         operands = [
-            addresses[it.node.base][part] + it.offset(task.box) * np.dtype(it.node.dtype).itemsize
+            self._memory[part][it.node.base].ctypes.data + it.offset(task.box) * np.dtype(it.node.dtype).itemsize
             for it in task.accesses
         ]
         top, left = (stretch.start for stretch in task.box)

@@ -45,8 +45,9 @@ def cells_for(arrays: Sequence[Array], tables: frozenset[Extent], lanes: int) ->
     """They hold copies of the arrays."""
     flips = [is_kept_transposed(extent_of(it.shape), tables) for it in arrays]
     extents = [_kept(it.shape, flip) for it, flip in zip(arrays, flips, strict=True)]
+    # A view of some columns may start anywhere in a row, so its last vector may end past the padding.
     sizes = [
-        bytes_reached(extent, stride_for(extent[1], lanes), it.dtype.name, lanes, transposed=True)
+        bytes_reached(extent, stride_for(extent[1], lanes), it.dtype.name, lanes, transposed=True) + it.itemsize * lanes
         for it, extent in zip(arrays, extents, strict=True)
     ]
     cells = []

@@ -31,8 +31,8 @@ class Program:
     literals: list[Array]
     sizes: dict[Node, int]
     """The bytes of each node's memory."""
-    homes: dict[Node, Node]
-    """For each node with memory, the node that had that memory first."""
+    homes: list[dict[Node, Node]]
+    """For each part, its own results, each with the one that had its memory first. The parts share all other memory."""
 
 
 def compile_step(
@@ -44,7 +44,8 @@ def compile_step(
     tasks = [task for phase in schedule.phases for part in phase for task in part]
     code = compile_routines((task.routine for task in tasks), target)
     sizes = _sizes(tasks, target.lanes)
-    homes = _reused(tasks, sizes) if sharing.parts == 1 else {node: node for node in sizes}
+    by_part = ([task for phase in schedule.phases for task in phase[part]] for part in range(sharing.parts))
+    homes = [_homes(own, sizes, schedule.shared) for own in by_part]
     return Program(target, graph.batch, schedule, code, graph.literals, sizes, homes)
 
 
@@ -57,15 +58,16 @@ def _sizes(tasks: list[Task], lanes: int) -> dict[Node, int]:
     return dict(sizes)
 
 
-def _reused(tasks: list[Task], sizes: dict[Node, int]) -> dict[Node, Node]:
+def _homes(tasks: list[Task], sizes: dict[Node, int], shared: set[Node]) -> dict[Node, Node]:
     """A result takes the memory of one that is no longer needed, which is likely to be in the cache still."""
     last_use = {access.node.base: task for task in tasks for access in task.accesses}
     homes: dict[Node, Node] = {}
     spare: dict[int, list[Node]] = defaultdict(list)
     for task in tasks:
-        nodes = dict.fromkeys(access.node.base for access in task.accesses)
+        used = dict.fromkeys(access.node.base for access in task.accesses)
+        nodes = [it for it in used if it.op != "buffer" and it not in shared]
         for node in (it for it in nodes if it not in homes):
-            homes[node] = spare[sizes[node]].pop() if node.op != "buffer" and spare[sizes[node]] else node
-        for node in (it for it in nodes if it.op != "buffer" and last_use[it] is task):
+            homes[node] = spare[sizes[node]].pop() if spare[sizes[node]] else node
+        for node in (it for it in nodes if last_use[it] is task):
             spare[sizes[node]].append(homes[node])
     return homes

@@ -53,6 +53,8 @@ class Tensor(Arithmetic):
     space: Space
     node: Node
     shape: Shape
+    factors: tuple[Self, Self] | None = None
+    """If it is a product."""
 
     @property
     def graph(self) -> Graph:
@@ -116,9 +118,13 @@ class Tensor(Arithmetic):
         shape = tuple(len(stretch) if at == axis % len(self.shape) else it for at, it in enumerate(self.shape))
         if shape == self.shape:
             return self
-        if self.matrix_axis(axis) == 0:
-            return self.of(self.graph.part_of(self.node, 0, stretch), shape)
-        return self.of(self.graph.transpose(self.graph.part_of(self.graph.transpose(self.node), 0, stretch)), shape)
+        graph, axis = self.graph, self.matrix_axis(axis)
+        if self.factors and axis == 1:
+            # Of the gradient of a concatenation, only what leads to an embedding or a layer is ever needed.
+            return self.factors[0] @ self.factors[1].sliced(1, stretch)
+        if self.node.op == "transpose":
+            return self.of(graph.transpose(graph.part_of(self.node.inputs[0], 1 - axis, stretch)), shape)
+        return self.of(graph.part_of(self.node, axis, stretch), shape)
 
     def joined(self, others: Sequence[Self], axis: int) -> Self:
         if not others:
@@ -140,8 +146,10 @@ class Tensor(Arithmetic):
                 )
         wanted = is_kept_transposed(shape, self.space.tables)
         if _cost(graph, shape[0], right, wanted) < _cost(graph, shape[1], graph.transpose(left), not wanted):
-            return self.of(graph.product(left, right), shape)
-        return self.of(graph.transpose(graph.product(graph.transpose(right), graph.transpose(left))), shape)
+            node = graph.product(left, right)
+        else:
+            node = graph.transpose(graph.product(graph.transpose(right), graph.transpose(left)))
+        return type(self)(self.space, node, shape, (self, other))
 
     def taken(self, indices: Self) -> Self:
         """The rows of this table that have those numbers."""

@@ -11,6 +11,7 @@ from ..primitives import Graph, Node
 from ..sharing import shares
 from .fusion import Kernel
 from .routines import Access, Box, Outline, Routine
+from .touches import Touch, touch_of
 
 _WORTH_SHARING = 3_000
 """In vector operations. Each part computes a smaller kernel for itself, which saves waiting for the others."""
@@ -25,57 +26,34 @@ class Task(NamedTuple):
 class Schedule(NamedTuple):
     phases: list[list[list[Task]]]
     """For each phase and each part, its tasks in order."""
-    private: set[Node]
-    """Each part has a copy of its own of these."""
-
-
-class _Touch(NamedTuple):
-    """A part's use of a stretch of memory. With a stride, it uses only some columns of each row there."""
-
-    part: int
-    written: bool
-    stretch: range
-    stride: int
-    columns: range
-
-    def clashes(self, other: "_Touch") -> bool:
-        if self.part == other.part or not (self.written or other.written) or not _meet(self.stretch, other.stretch):
-            return False
-        return not self.stride or self.stride != other.stride or _meet(self.columns, other.columns)
-
-
-def _meet(first: range, second: range) -> bool:
-    return first.start < second.stop and second.start < first.stop
-
-
-def _touch(part: int, access: Access, box: Box) -> _Touch:
-    (rows, columns), stride, start = access.box(box), access.node.stride, access.offset(box)
-    stretch, left = range(start, start + (len(rows) - 1) * stride + len(columns)), start % stride
-    within_rows = len(rows) > 1 and left + len(columns) <= stride
-    return _Touch(part, access.written, stretch, stride if within_rows else 0, range(left, left + len(columns)))
+    shared: set[Node]
+    """The results that pass between parts. Each part keeps all others in memory of its own."""
 
 
 def arrange(kernels: Sequence[Kernel], graph: Graph) -> Schedule:
     scheduler = _Scheduler(graph)
     for kernel in kernels:
         scheduler.place(Outline(kernel))
-    return Schedule(scheduler.phases, scheduler.private)
+    return Schedule(scheduler.phases, scheduler.shared)
 
 
 class _Scheduler:
     def __init__(self, graph: Graph) -> None:
         self.phases: list[list[list[Task]]] = []
-        self.private: set[Node] = set()
+        self.shared: set[Node] = set()
+        self._repeated: set[Node] = set()
         self._graph, self._parts = graph, graph.sharing.parts
         self._by_batch = graph.sharing.by == "batch"
-        self._touches: dict[Node, list[tuple[int, _Touch]]] = defaultdict(list)
+        self._touches: dict[Node, list[tuple[int, Touch]]] = defaultdict(list)
         self._written_in: dict[Node, int] = {}
 
     def place(self, outline: Outline) -> None:
         """In the first phase in which all that it needs is done."""
         boxes = self._boxes(outline)
         phase = max((self._phase_after(access) for access in outline.accesses), default=0)
-        phase = max([phase, *(earlier + 1 for earlier in self._clashes(outline, boxes))])
+        for earlier, node in self._clashes(outline, boxes):
+            phase = max(phase, earlier + 1)
+            self.shared.add(node)
         while len(self.phases) <= phase:
             self.phases.append([[] for _ in range(self._parts)])
         for part, box in boxes.items():
@@ -89,16 +67,16 @@ class _Scheduler:
             return max((phase for phase, _ in self._touches[access.node]), default=0)
         return self._written_in.get(access.node.base, 0)
 
-    def _shared_touches(self, outline: Outline, boxes: dict[int, Box]) -> Iterator[tuple[Node, _Touch]]:
+    def _shared_touches(self, outline: Outline, boxes: dict[int, Box]) -> Iterator[tuple[Node, Touch]]:
         for access in outline.accesses:
-            if self._parts > 1 and access.node.base not in self.private:
-                yield from ((access.node.base, _touch(part, access, box)) for part, box in boxes.items())
+            if self._parts > 1 and access.node.base not in self._repeated:
+                yield from ((access.node.base, touch_of(part, access, box)) for part, box in boxes.items())
 
-    def _clashes(self, outline: Outline, boxes: dict[int, Box]) -> Iterator[int]:
-        """The phases of the earlier tasks that these would have to wait for."""
+    def _clashes(self, outline: Outline, boxes: dict[int, Box]) -> Iterator[tuple[int, Node]]:
+        """The phase of each earlier task that these would have to wait for, and the memory that they would wait on."""
         for node, touch in self._shared_touches(outline, boxes):
             if touch.written or node in self._written_in:
-                yield from (phase for phase, earlier in self._touches[node] if touch.clashes(earlier))
+                yield from ((phase, node) for phase, earlier in self._touches[node] if touch.clashes(earlier))
 
     def _boxes(self, outline: Outline) -> dict[int, Box]:
         kernel = outline.kernel
@@ -116,7 +94,7 @@ class _Scheduler:
                 return splits[0]
         if kernel.op == "emit" or kernel.stores:
             return {0: whole}
-        self.private.update(kernel.results)
+        self._repeated.update(kernel.results)
         return dict.fromkeys(range(self._parts), whole)
 
     def _is_worth_splitting(self, kernel: Kernel) -> bool:
