@@ -40,7 +40,7 @@ OPTIONS = [
         "sgd(0.1, use_ema = true, ema_overwrite_frequency = 3)",
     ),
     (
-        "dense(5, activity_regularizer = orthogonal_regularizer)",
+        "dense(5, selu, activity_regularizer = l1_l2(0.1, 0.1))",
         YES_NO.format(", hard_sigmoid"),
         "binary_crossentropy(label_smoothing = 0.2)",
         "schedule_free_adamw(warmup_steps = 2)",

@@ -1,6 +1,5 @@
 """What every routine starts with: its arguments, and its element-wise steps."""
 
-from math import gcd
 from typing import Any
 
 from ..calling import LEFT, OPERANDS, TOP
@@ -47,7 +46,8 @@ class Frame(Code):
 
     def lanes_at_once(self, vectors: int) -> int:
         """A function is a long chain in which each instruction waits for the last, so several vectors go together."""
-        return self.lanes * (gcd(vectors, _CHAINS_AT_ONCE) if self.has_functions else 1)
+        most = _CHAINS_AT_ONCE if self.has_functions else 1
+        return self.lanes * max(count for count in range(1, most + 1) if vectors % count == 0)
 
     def compute(self, row: Index, column: Index, lanes: int, head: Value | None = None) -> Value:
         """Writes the steps for the vector at that place, and gives the last one's value."""

@@ -98,7 +98,7 @@ def _cross_entropy_by_number(logits: Tensor, numbers: Tensor) -> list[Tensor]:
 
 FORMULAS: dict[str, Callable[..., Any]] = {
     **{name: _primitive(name.lower()) for name in ("Exp", "Expm1", "Log", "Log1p", "Tanh", "Erfc", "Sqrt")},
-    **{name: _primitive(name.lower()) for name in ("Sin", "Cos", "Floor", "Less", "Equal")},
+    **{name: _primitive(name.lower()) for name in ("Cos", "Floor", "Less", "Equal")},
     "AddV2": Tensor.__add__,
     "BiasAdd": Tensor.__add__,
     "AddN": lambda *terms: reduce(Tensor.__add__, terms),
@@ -113,7 +113,6 @@ FORMULAS: dict[str, Callable[..., Any]] = {
     "Sign": lambda x: x.unless(x > 0, 1).unless(x < 0, -1),
     "Ceil": lambda x: -(-x).apply("floor"),
     "Square": lambda x: x * x,
-    "SquaredDifference": lambda x, y: (x - y) * (x - y),
     "Reciprocal": lambda x: 1 / x,
     "Rsqrt": lambda x: 1 / x.apply("sqrt"),
     "Pow": _power,
@@ -124,10 +123,8 @@ FORMULAS: dict[str, Callable[..., Any]] = {
     "GreaterEqual": Tensor.__ge__,
     "NotEqual": _primitive("unequal"),
     "IsNan": Tensor.is_nan,
-    "IsFinite": lambda x: abs(x) < np.inf,
     "LogicalAnd": Tensor.__and__,
     "LogicalOr": Tensor.__or__,
-    "LogicalNot": lambda x: x ^ True,
     "Select": _select_rows,
     "SelectV2": lambda condition, x, y: x.where(condition, y),
     "Relu": lambda x: x.unless(x < 0, 0),
@@ -144,8 +141,6 @@ FORMULAS: dict[str, Callable[..., Any]] = {
     # These take the upstream gradient and the operation's input x, or its result y.
     "ReluGrad": lambda gradient, x: gradient.where(x > 0, 0),
     "Relu6Grad": lambda gradient, x: gradient.where((x > 0) & (x < 6), 0),
-    "EluGrad": lambda gradient, y: gradient.unless(y < 0, gradient * (y + 1)),
-    "SeluGrad": lambda gradient, y: gradient * (y + _SELU_SCALE * _SELU_ALPHA).where(y < 0, _SELU_SCALE),
     "SoftplusGrad": lambda gradient, x: gradient * _sigmoid(x),
     "SoftsignGrad": lambda gradient, x: gradient / ((abs(x) + 1) * (abs(x) + 1)),
     "SigmoidGrad": lambda y, gradient: gradient * y * (1 - y),

@@ -134,9 +134,7 @@ def _random(call: Call, distribution: str) -> Tensor:
 
 
 RULES: dict[str, Callable[[Call], Any]] = {
-    **dict.fromkeys(
-        ["Identity", "IdentityN", "StopGradient", "PreventGradient", "EnsureShape"], lambda call: call.inputs
-    ),
+    **dict.fromkeys(["Identity", "IdentityN", "StopGradient"], lambda call: call.inputs),
     "Cast": lambda call: call[0].converted(call.attributes["DstT"]),
     "LeakyRelu": lambda call: call[0].where(call[0] > 0, call[0] * call.attributes["alpha"]),
     "LeakyReluGrad": lambda call: call[0].where(call[1] > 0, call[0] * call.attributes["alpha"]),
