@@ -28,6 +28,18 @@ WIDE_DEEP = """model {
   output cut(weight = 0.2) = deep -> dense(5, softmax)
 }
 train { optimizer = adamw(cosine_decay(0.003), weight_decay = 0.01) batch_size = 256 }"""
+LAYER_NORM = """model {
+  input numbers = [month, hour, minute, distance, dep_delay] -> standardize
+  input places = [carrier, origin, dest] -> one_hot
+  hidden = concat(numbers, places) -> dense(112) -> layer_norm -> silu -> dense(40, tanh)
+  output air_time(loss = huber) = hidden -> dense(1)
+}
+train { optimizer = adam(0.002) batch_size = 1000 }"""
+SILU = """model {
+  input x = columns -> standardize
+  output y = x -> dense(200, silu) -> dense(72, silu) -> dense(7, softmax)
+}
+train { optimizer = adamw(weight_decay = 0.02) batch_size = 96 }"""
 TF_IDF = """model {
   input words = text -> tf_idf(max_tokens = 50000)
   output label = words -> dense(32, relu) -> dense(1, sigmoid)
@@ -44,6 +56,8 @@ OTHERS = {
         (50_000, 30),
     ),
     "flights, embeddings": (FLIGHTS, "flights.parquet"),
+    "flights, layer norm": (LAYER_NORM, "flights.parquet"),
+    "silu, batch 96": (SILU, (30_000, 53, 7)),
     "wide_deep": (WIDE_DEEP, "diamonds.train.csv"),
     "tf_idf, 50,000 words": (TF_IDF, "imdb_reviews.parquet"),
     **HELD_OUT,
