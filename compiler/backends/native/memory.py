@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...data.matrices import Array
-from ..traces import Shape
-from .lowering.tensors import extent_of, is_kept_transposed
+from .lowering.tensors import extent_of, is_kept_transposed, kept_extent
 from .primitives import Extent, padded, stride_for
 
 _LINE_PAIR = 128
@@ -43,21 +42,16 @@ class Cell(NamedTuple):
 
 def cells_for(arrays: Sequence[Array], tables: frozenset[Extent], lanes: int) -> list[Cell]:
     """They hold copies of the arrays."""
-    flips = [is_kept_transposed(extent_of(it.shape), tables) for it in arrays]
-    extents = [_kept(it.shape, flip) for it, flip in zip(arrays, flips, strict=True)]
+    extents = [kept_extent(it.shape, tables) for it in arrays]
     # A view of some columns may start anywhere in a row, so its last vector may end past the padding.
     sizes = [
         bytes_reached(extent, stride_for(extent[1], lanes), it.dtype.name, lanes, transposed=True) + it.itemsize * lanes
         for it, extent in zip(arrays, extents, strict=True)
     ]
     cells = []
-    for array, flip, extent, memory in zip(arrays, flips, extents, allocate(sizes), strict=True):
+    for array, extent, memory in zip(arrays, extents, allocate(sizes), strict=True):
         kept = matrix_in(memory, extent, stride_for(extent[1], lanes), array.dtype.name)
+        flip = is_kept_transposed(extent_of(array.shape), tables)
         cells.append(Cell(memory, (kept.T if flip else kept).reshape(array.shape, copy=False)))
         cells[-1].values[...] = array
     return cells
-
-
-def _kept(shape: Shape, transposed: bool) -> Extent:
-    rows, columns = extent_of(shape)
-    return (columns, rows) if transposed else (rows, columns)

@@ -3,7 +3,6 @@
 They may not when other programs crowd the machine, or when a virtual machine's cores share no cache.
 """
 
-import math
 import time
 from collections.abc import Callable, Iterator
 
@@ -26,12 +25,15 @@ class Timekeeper:
         done = 0
         while done < steps:
             # Each new stretch has to wake the helpers, so theirs goes on to the end of the call.
-            pace = self._step_seconds.get(False) or self._step_seconds.get(True, math.inf)
-            count = steps if self._helped else 1 + int((self._length - self._seconds) / pace)
+            count = steps if self._helped else self._steps_left_alone()
             stretch, began = range(done, min(steps, done + count)), self._clock()
             yield stretch, self._helped
             self._note(len(stretch), self._clock() - began)
             done = stretch.stop
+
+    def _steps_left_alone(self) -> int:
+        pace = self._step_seconds.get(False) or self._step_seconds[True]
+        return 1 + int((self._length - self._seconds) / pace)
 
     def _note(self, steps: int, seconds: float) -> None:
         self._steps, self._seconds = self._steps + steps, self._seconds + seconds

@@ -10,7 +10,7 @@ from ..calling import SOURCE_WORDS
 from ..primitives import Key, Node, NotLowered
 from .formulas import FORMULAS
 from .rules import RULES, Call
-from .tensors import Space, Tensor, extent_of, is_kept_transposed
+from .tensors import Space, Tensor, extent_of, kept_extent
 
 Form = Literal["dense", "bytes", "sparse"]
 Variables = dict[Key, Tensor]
@@ -52,9 +52,8 @@ def _source(space: Space, role: str, number: int) -> Node:
 def _argument(space: Space, argument: traces.Argument, form: Form) -> Tensor:
     graph, (role, number, shape, dtype) = space.graph, argument
     if role in ("variable", "dial"):
-        rows, columns = extent = extent_of(shape)
-        kept = (columns, rows) if is_kept_transposed(extent, space.tables) else extent
-        return Tensor(space, space.kept(graph.buffer(Key(role, number), kept, dtype), extent), shape)
+        stored = graph.buffer(Key(role, number), kept_extent(shape, space.tables), dtype)
+        return Tensor(space, space.kept(stored, extent_of(shape)), shape)
     extent, source = (shape[0], shape[1] if len(shape) > 1 else 1), _source(space, role, number)
     if form == "sparse":
         return Tensor(space, graph.node("densify", [source], extent, dtype), shape)

@@ -30,6 +30,12 @@ def is_kept_transposed(extent: Extent, tables: frozenset[Extent]) -> bool:
     return extent[0] > 1 and (extent[1] == 1 or extent not in tables)
 
 
+def kept_extent(shape: Shape, tables: frozenset[Extent]) -> Extent:
+    """That of a variable in memory."""
+    rows, columns = extent = extent_of(shape)
+    return (columns, rows) if is_kept_transposed(extent, tables) else extent
+
+
 @dataclass(frozen=True)
 class Space:
     graph: Graph
