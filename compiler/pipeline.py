@@ -56,8 +56,8 @@ class Job:
         """The plan's spec, on the plan's files. A path that came from a command line is written out in full."""
         spec, findings = plan.spec, Findings()
         source = Source(spec.file, spec.text)
-        settings = resolve(parse(source, findings), spec.overrides, findings).data
-        written = plan_data(settings, spec.folder, str(Path.cwd()), None, findings)
+        program = resolve(parse(source, findings), spec.overrides, findings)
+        written = plan_data(program, spec.folder, str(Path.cwd()), None, findings)
         changed = plan.data.paths.items() - written.paths.items()
         moved = {f"data.{setting}": quote(path) for setting, path in sorted(changed)}
         if isinstance(origin := plan.data.origin, NamedSet) and origin != written.origin:
@@ -110,7 +110,7 @@ def compile_job(job: Job, sources: Sources | None = None, quick: bool = False) -
     findings = Findings()
     spec = parse(job.source, findings)
     program = resolve(spec, job.overrides, findings)
-    data = plan_data(program.data, str(job.folder), str(Path.cwd()), job.data, findings)
+    data = plan_data(program, str(job.folder), str(Path.cwd()), job.data, findings)
     draft, facts, dataset, evidence = _meet_data(job, program, data, sources or Sources(), findings)
     sized = size_model(draft, facts, findings)
     lint(Subject(draft, sized, facts, evidence, findings), quick)

@@ -41,6 +41,7 @@ class Engine(Protocol[Packed]):
     """A plan's model and optimizer. Packing touches neither, so another thread may pack while the engine trains."""
 
     plan: Plan
+    scales: Scales
 
     @property
     def training_rows(self) -> int:

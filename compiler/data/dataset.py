@@ -1,9 +1,10 @@
 """Splits a source, and fits the encoders on its training rows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import cast
 
+import numpy as np
 import polars as pl
 from msgspec import structs
 
@@ -19,9 +20,10 @@ from .columns.cells import Readings, Rows
 from .encoders.features import fit_input, index_count
 from .fitted import Fitted, sample_weights
 from .labels import LabelCounter, refuse_spellings_in_doubt
+from .matrices import Array
 from .source import DataSource
 from .sources import file_stamps
-from .splits.assignment import describe_leak, divide
+from .splits.assignment import describe_leak, divide, trains_on
 from .splits.keys import KeyPlan, content_hashes
 from .splits.other_files import parts_in_other_files
 from .stream import Stream
@@ -39,6 +41,8 @@ class Dataset:
     facts: DataFacts
     stream: Stream | None = None
     """For data that is larger than memory. `parts` are then a sample."""
+    folds: dict[str, Array] = field(default_factory=dict)
+    """Under bagging, the fold of each training row and of each validation row."""
 
 
 def prepare(source: DataSource, request: Request, streamed: bool | None = None) -> Dataset:
@@ -79,14 +83,15 @@ def prepare_for_plan(plan: Plan, source: DataSource, readings: Readings | None =
         ):
             message = f"the data has changed: input `{declared.name}` is now {width:,} wide, or has other categories"
             raise failure("data-changed", source.cells.table.files[0], message, "compile the spec again")
-    return structs.replace(plan, data=structs.replace(plan.data, rows=dataset.facts.rows)), dataset
+    data = structs.replace(plan.data, rows=dataset.facts.rows, member_rows=dataset.facts.member_rows)
+    return structs.replace(plan, data=data), dataset
 
 
 def _in_memory(source: DataSource, request: Request) -> Dataset:
     cells, table = source.cells, source.cells.table
     left_out, notes = table.skipped.copy(), list(table.notes)
     plan = KeyPlan.of(request, source.columns, sampled=False)
-    positions = divide(plan.keys(cells.all_rows(), 0, left_out), plan, table.files[0], notes)
+    positions, folds = divide(plan.keys(cells.all_rows(), 0, left_out), plan, table.files[0], notes)
     parts = {part: Rows(cells, rows) for part, rows in positions.items()}
     others = parts_in_other_files(source, request, left_out, notes)
     if others and request.data.copies == "together":
@@ -94,10 +99,18 @@ def _in_memory(source: DataSource, request: Request) -> Dataset:
         for part, rows in others.items() if not plan.alike_by_nature(len(trained)) else ():
             if count := len(content_hashes(rows, request).is_in(trained.implode()).arg_true()):
                 notes.append(describe_leak(part, count))
-    return _fit(parts | others, request, left_out, notes)
+    dataset = _fit(parts | others, request, left_out, notes)
+    if not folds:
+        return dataset
+    members = range(int(request.data.validation.size))
+    member_rows = max(int(trains_on(folds["train"], member, request.data).sum()) for member in members)
+    return replace(dataset, facts=replace(dataset.facts, member_rows=member_rows), folds=folds)
 
 
 def _streamed(source: DataSource, request: Request) -> Dataset:
+    if request.data.bagged:
+        message = "these rows are streamed, and `validation = folds` needs them all in memory"
+        raise failure("cannot-bag", source.cells.table.files[0], message, "with so many rows, write validation = 5%")
     left_out, notes = LeftOut(), list(source.cells.table.notes)
     stream = Stream(source, request, left_out, notes)
     others = parts_in_other_files(source, request, left_out, notes)
@@ -138,7 +151,7 @@ def _fit(
     for rows in parts.values():
         _read_every_cell(rows, request)
     labels = LabelCounter(request.targets)
-    labels.add(parts)
+    labels.add(_apart(parts) if request.data.bagged else parts)
     readings = train.cells.readings(request.typed_columns(weights=True))
     for name, reading in ((name, it) for name, each in readings.items() for it in each):
         if isinstance(reading, CategoryReading) and (joins := describe_joins(train.cells.column(name), reading)):
@@ -154,6 +167,12 @@ def _fit(
     table, used = train.cells.table, set(map(column_key, readings))
     unused = (name for name in table.columns if name not in readings and name not in table.renamed.values())
     return Dataset(parts, Fitted(inputs, scales, readings, [it for it in unused if column_key(it) in used]), facts)
+
+
+def _apart(parts: dict[str, Rows]) -> dict[str, Rows]:
+    """A row that both trains and validates counts as a training row."""
+    validation = parts.get("validation", parts["train"])
+    return parts | {"validation": validation[np.flatnonzero(~np.isin(validation.indices, parts["train"].indices))]}
 
 
 def _read_every_cell(rows: Rows, request: Request) -> None:

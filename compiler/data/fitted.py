@@ -1,5 +1,8 @@
 """All that is learned from the training table, apart from the weights."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+
 from msgspec import Struct
 
 from ..plan import ModelPlan, Plan
@@ -28,6 +31,14 @@ class Fitted(Struct, frozen=True):
         column = plan.train.sample_weight if weighted else None
         weights = sample_weights(column, rows) if column and column in rows.cells.table.columns else None
         return Examples(inputs, targets, weights, rows.row_numbers)
+
+    def encode_parts(self, plan: Plan, parts: Mapping[str, Rows], folds: Mapping[str, Array]) -> dict[str, Examples]:
+        """Bagging validates on the very rows that it trains on, unless they are in order. Those are held once."""
+        encoded: dict[str, Examples] = {}
+        for part, rows in parts.items():
+            repeated = part == "validation" and plan.data.bagged and not plan.data.order
+            encoded[part] = encoded["train"] if repeated else replace(self.encode(plan, rows), folds=folds.get(part))
+        return encoded
 
 
 def sample_weights(column: str, rows: Rows) -> Array:

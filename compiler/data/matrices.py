@@ -143,10 +143,12 @@ class Examples:
     targets: list[Matrix]
     weights: Array | None = None
     row_numbers: Array | None = None
+    folds: Array | None = None
+    """Under bagging, the number of the member that validates on each row."""
 
     def __len__(self) -> int:
         return len(self.inputs[0])
 
     def __getitem__(self, rows: Selection) -> "Examples":
-        weights, numbers = (None if it is None else it[rows] for it in (self.weights, self.row_numbers))
-        return Examples([it[rows] for it in self.inputs], [it[rows] for it in self.targets], weights, numbers)
+        by_row = (None if it is None else it[rows] for it in (self.weights, self.row_numbers, self.folds))
+        return Examples([it[rows] for it in self.inputs], [it[rows] for it in self.targets], *by_row)

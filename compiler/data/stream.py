@@ -63,7 +63,7 @@ class Stream:
             order = source.cells.typed(data.order, plan.order_type).to_numpy() if data.order else np.empty(0)
             parts = divide_by_hash(joined, request, self._sampling, order)
         else:
-            parts = divide(joined, plan, table.files[0], notes)
+            parts = divide(joined, plan, table.files[0], notes).parts
         self._places = np.full(self._sampling.rows, -1, np.int8)
         for part, positions in parts.items():
             self._places[positions] = PARTS.index(part)

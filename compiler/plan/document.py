@@ -92,6 +92,8 @@ def _problems(plan: Plan) -> Iterator[str]:
     yield from _construct_problems("optimizer", plan.train.optimizer)
     if plan.train.monitor.removeprefix("val_") not in measured_names(plan):
         yield f"`monitor` names `{shorten(plan.train.monitor)}`, which is not measured"
+    if plan.data.test.kind == "folds" or (plan.data.bagged and not 1 < plan.data.validation.size == plan.train.members):
+        yield "folds are for validation, and there must be one for each of several members"
     validates = plan.data.validation.kind != "none" or plan.data.rows.get("validation")
     if plan.train.patience is not None and plan.train.monitor.startswith("val_") and not validates:
         yield f"`patience` watches `{plan.train.monitor}`, but there are no validation rows"

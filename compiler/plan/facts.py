@@ -7,6 +7,8 @@ from typing import Protocol
 from .types import ColumnType, DataPlan, Feature, OutputPlan, Plan
 
 PARTS = ("train", "validation", "test")
+FOLDED_SHARE_IN_ORDER = 0.25
+"""With `order`, the members' folds cover only so much of the rows, since each member needs earlier ones to train on."""
 PIXEL_RANGE = (0, 255)
 FEWEST_PIXELS = 16
 
@@ -72,6 +74,12 @@ class DataFacts:
     """Rows that take no part, by reason."""
     notes: list[str] = field(default_factory=list)
     """What was left out, joined or guessed."""
+    member_rows: int = 0
+    """Under bagging, the most rows that one member trains on."""
+
+    @property
+    def epoch_rows(self) -> int:
+        return self.member_rows or self.rows.get("train", 0)
 
 
 class Evidence(Protocol):
@@ -114,7 +122,7 @@ class Request:
     @property
     def validates(self) -> bool:
         """Early stopping chooses an epoch, so in a fold it gets rows of its own, not those that score the fold."""
-        return not self.fold or self.stops_early
+        return not self.fold or self.stops_early or self.data.bagged
 
     def columns(self) -> list[str]:
         """Those that every part needs."""

@@ -26,6 +26,10 @@ def known_facts(request: Request) -> DataFacts:
     test = min(train, data.test.rows_of(train))
     validation = min(train - test, data.validation.rows_of(train - test))
     rows = {"train": train - test - validation, "validation": validation, "test": test}
+    member_rows = 0
+    if data.bagged:
+        rows["train"] = rows["validation"] = train - test
+        member_rows = rows["train"] - rows["train"] // int(data.validation.size)
     if data.test.kind == "source":
         rows["test"] = own_test
     classes = columns["label"].examples
@@ -38,7 +42,8 @@ def known_facts(request: Request) -> DataFacts:
         for name, features in request.features.items()
         if [encoder.name for encoder in features[0].encoders] == ["ordinal"]
     }
-    return DataFacts(rows, widths, index_counts, {"label": [LabelFacts(label, counts) for label in classes]})
+    labels = {"label": [LabelFacts(label, counts) for label in classes]}
+    return DataFacts(rows, widths, index_counts, labels, member_rows=member_rows)
 
 
 def _width(feature: Feature, column: ColumnFacts) -> int:

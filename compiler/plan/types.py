@@ -60,9 +60,9 @@ class Reading(PlanPart, frozen=True):
 
 
 class Split(PlanPart, frozen=True):
-    """Where validation or test rows come from. A size below 1 is a share; any other is a row count."""
+    """Where validation or test rows come from. A size below 1 is a share; any other counts rows, or folds."""
 
-    kind: Literal["none", "random", "first", "last", "file", "source"]
+    kind: Literal["none", "random", "first", "last", "file", "source", "folds"]
     size: Annotated[float, Meta(ge=0)] = 0
     path: str | None = None
 
@@ -84,6 +84,17 @@ class DataPlan(PlanPart, frozen=True):
     copies: Literal["together", "apart"] = "together"
     hashed_split: bool = False
     """Format version 1 placed a streamed row by a hash of its position, and its checkpoints need those parts."""
+    member_rows: Whole = 0
+    """Under bagging, the most rows that one member trains on."""
+
+    @property
+    def bagged(self) -> bool:
+        """Whether each member validates on a fold of its own. The training and validation rows then overlap."""
+        return self.validation.kind == "folds"
+
+    @property
+    def epoch_rows(self) -> int:
+        return self.member_rows or self.rows.get("train", 0)
 
     @property
     def origin(self) -> Origin | None:
@@ -212,8 +223,8 @@ class Plan(PlanPart, frozen=True):
     @property
     def effective_batch_size(self) -> int:
         """A batch holds no more rows than there are to train on."""
-        return min(self.train.batch_size, self.data.rows.get("train") or self.train.batch_size)
+        return min(self.train.batch_size, self.data.epoch_rows or self.train.batch_size)
 
     @property
     def steps_per_epoch(self) -> int:
-        return -(-self.data.rows.get("train", 0) // self.train.batch_size)
+        return -(-self.data.epoch_rows // self.train.batch_size)

@@ -68,6 +68,8 @@ class Manifest(msgspec.Struct, frozen=True):
     """A digest of the plan and the data that the run began with. Its checkpoints carry it too."""
     engine: EngineName | None = None
     """The one that trained last. None until one is chosen, and in older folders."""
+    best_epochs: list[int] = []
+    """In place of `best_epoch`, when each member has the weights of its own best epoch."""
 
 
 def library_versions() -> dict[str, str]:

@@ -2,8 +2,8 @@
 
 import math
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, nullcontext
 from functools import cached_property
 from itertools import starmap
 from typing import Any, NamedTuple
@@ -29,19 +29,25 @@ class _Batch(NamedTuple):
     packed: PackedRows
 
 
+class Scored(NamedTuple):
+    """Some rows, with an array of truths and one of predictions for each output."""
+
+    row_numbers: Array | None
+    truths: list[Array]
+    predictions: list[Array]
+
+
 def _packed_for_scoring(engine: Engine[Any], part: Part) -> Iterator[_Batch]:
     for examples, rows in slices_of(part, engine.scoring_rows):
         numbers = None if examples.row_numbers is None else examples.row_numbers[rows]
         yield _Batch(numbers, engine.pack_for_scoring(examples, rows))
 
 
-def _scored(
-    engine: Engine[Any], batches: Iterable[_Batch], scores: Scores
-) -> Iterator[tuple[Array | None, list[Array], list[Array]]]:
+def _scored(engine: Engine[Any], batches: Iterable[_Batch], scores: Scores) -> Iterator[Scored]:
     for numbers, packed in batches:
         outcome = engine.evaluate(packed)
         _tally(scores, packed, outcome)
-        yield numbers, packed.truths, outcome.predictions
+        yield Scored(numbers, packed.truths, outcome.predictions)
 
 
 def _tally(scores: Scores, packed: PackedRows, outcome: Outcome) -> None:
@@ -49,65 +55,93 @@ def _tally(scores: Scores, packed: PackedRows, outcome: Outcome) -> None:
     scores.add(packed.truths, outcome.predictions)
 
 
-def scored_batches(
-    engine: Engine[Any], examples: Part, scores: Scores
-) -> Iterator[tuple[Array | None, list[Array], list[Array]]]:
-    """Evaluates the rows into `scores`, and yields each batch's row numbers, truths and predictions."""
+def scored_batches(engine: Engine[Any], examples: Part, scores: Scores) -> Iterator[Scored]:
+    """Evaluates the rows into `scores`, a batch at a time."""
     return _scored(engine, prefetched(_packed_for_scoring(engine, examples)), scores)
 
 
 class Training:
-    def __init__(self, engine: Engine[Any], train: Part, validation: Part | None, progress: Progress) -> None:
+    """The `Trainer` of one engine. A bagged `member` has its own order of batches."""
+
+    def __init__(
+        self, engine: Engine[Any], train: Part, validation: Part | None, progress: Progress, member: int = 0
+    ) -> None:
         self.state = TrainingState()
-        self._engine = engine
+        self.engine = engine
         self._plan = engine.plan
         self._train = train
         self._validation = validation
         self._progress = progress
+        self._member = member
+        self._finished = False
+
+    @property
+    def trainings(self) -> list["Training"]:
+        return [self]
+
+    @property
+    def history(self) -> list[dict[str, float]]:
+        return self.state.history
+
+    @property
+    def epochs_done(self) -> float:
+        return len(self.history) + self.state.rows_done / len(self._train)
+
+    @property
+    def has_ended(self) -> bool:
+        return len(self.history) >= self._plan.train.epochs or self.out_of_patience()
 
     def run(self) -> None:
         for _ in self.slices():
             pass
         self.finish()
 
-    def slices(self) -> Iterator[None]:
-        """Trains, and yields wherever the state can be saved."""
+    def slices(self) -> Generator[None, None, None]:
         with closing(prefetched(self._packed(len(self.state.history) + 1, self.state.rows_done))) as batches:
-            while len(self.state.history) < self._plan.train.epochs and not self.out_of_patience():
+            while not self.has_ended:
                 yield from self._epoch(len(self.state.history) + 1, batches)
                 ended = time.perf_counter()
                 yield
                 self.state.history[-1]["seconds"] += time.perf_counter() - ended
 
     def _packed(self, first_epoch: int, rows_done: int) -> Iterator[Sequence[PackedRows]]:
-        size = self._engine.training_rows
+        size = self.engine.training_rows
         for epoch in range(first_epoch, self._plan.train.epochs + 1):
             skip = rows_done if epoch == first_epoch else 0
-            slices = slices_of(self._train, size, epoch_random(self._plan, epoch), skip)
-            yield from starmap(self._engine.pack_for_training, slices)
+            slices = slices_of(self._train, size, epoch_random(self._plan, epoch, self._member), skip)
+            yield from starmap(self.engine.pack_for_training, slices)
 
     @cached_property
     def _kept_validation(self) -> list[_Batch]:
         """Validation rows are packed once, unless that would hold much memory."""
         assert self._validation is not None
         kept, size = [], 0
-        for batch in _packed_for_scoring(self._engine, self._validation):
+        for batch in _packed_for_scoring(self.engine, self._validation):
             kept.append(batch)
             size += batch.packed.nbytes
             if size > _KEPT_VALIDATION_BYTES:
                 return []
         return kept
 
-    def _validate(self, validation: Part) -> dict[str, float]:
+    def validated(self, scores: Scores) -> Iterator[Scored]:
+        assert self._validation is not None
+        batches = self._kept_validation or prefetched(_packed_for_scoring(self.engine, self._validation))
+        return _scored(self.engine, batches, scores)
+
+    def _validate(self) -> dict[str, float]:
         scores = Scores(self._plan.model.outputs)
-        batches = self._kept_validation or prefetched(_packed_for_scoring(self._engine, validation))
-        for _ in _scored(self._engine, batches, scores):
+        for _ in self.validated(scores):
             pass
         return {f"val_{name}": value for name, value in scores.results().items()}
 
     def finish(self) -> None:
-        self._engine.finish()
-        self._engine.assign(self.state.best_weights)
+        self.engine.finish()
+        self.engine.assign(self.state.best_weights)
+        self._finished = True
+
+    def penalty(self) -> float:
+        with nullcontext() if self._finished else self._judged_weights():
+            return self.engine.penalty()
 
     def _epoch(self, epoch: int, batches: Iterator[Sequence[PackedRows]]) -> Iterator[None]:
         state, rows, epochs = self.state, len(self._train), self._plan.train.epochs
@@ -116,19 +150,19 @@ class Training:
         scores.tallies = state.tallies
         while state.rows_done < rows:
             for packed in next(batches):
-                outcome = self._engine.train(packed)
+                outcome = self.engine.train(packed)
                 state.rows_done += len(packed.truths[0])
                 if not np.isfinite(outcome.loss_sums).all():
                     raise self.diverged()
                 _tally(scores, packed, outcome)
             state.seconds = time.perf_counter() - began
-            self._progress.advance(f"epoch {epoch}/{epochs}", epoch - 1 + state.rows_done / rows, epochs)
+            self._progress.advance(f"epoch {epoch}/{epochs}", self.epochs_done, epochs)
             if state.rows_done < rows:
                 yield
         record = scores.results()
-        with self.judged_weights():
+        with self._judged_weights():
             if self._validation is not None:
-                record |= self._validate(self._validation)
+                record |= self._validate()
                 if not math.isfinite(record["val_loss"]):
                     raise self.diverged()
             self._keep_if_best(epoch, record)
@@ -137,18 +171,18 @@ class Training:
         self._progress.epoch(state.history[-1], epochs)
 
     @contextmanager
-    def judged_weights(self) -> Iterator[None]:
+    def _judged_weights(self) -> Iterator[None]:
         """Early stopping must score the weights that it would keep, and with `use_ema` those are the average."""
         train = self._plan.train
         if train.patience is None or not train.optimizer["use_ema"]:
             yield
             return
-        weights = self._engine.weights()
-        self._engine.finish()
+        weights = self.engine.weights()
+        self.engine.finish()
         try:
             yield
         finally:
-            self._engine.assign(weights)
+            self.engine.assign(weights)
 
     def _keep_if_best(self, epoch: int, record: dict[str, float]) -> None:
         train, state = self._plan.train, self.state
@@ -159,7 +193,7 @@ class Training:
             # Rows that are all of one class leave a score such as the AUC undefined in every epoch.
             monitor, sign = "val_loss" if monitor.startswith("val_") else "loss", -1
         if state.best_epoch is None or sign * record[monitor] > sign * state.history[state.best_epoch - 1][monitor]:
-            state.best_epoch, state.best_weights = epoch, self._engine.weights()
+            state.best_epoch, state.best_weights = epoch, self.engine.weights()
 
     def out_of_patience(self) -> bool:
         patience, best = self._plan.train.patience, self.state.best_epoch

@@ -1,5 +1,6 @@
 """Trains in a run folder, and writes the results among its pending files."""
 
+import math
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,9 +22,10 @@ from ..runs.predictions import scored_frame
 from ..runs.review import Reviewer
 from ..runs.scoring.scores import Scores
 from ..runs.writers import write_table
-from .checkpoint import read_checkpoint, write_checkpoint
-from .epochs import Training, scored_batches
+from .checkpoint import Snapshot, read_checkpoint, write_checkpoint
+from .epochs import scored_batches
 from .slicing import Part
+from .trainer import trainer_for
 from .training_data import TrainingData
 
 CHECKPOINT_SECONDS = 3.0
@@ -51,27 +53,34 @@ class Execution:
         progress.stage("compiling the training loop")
         return_free_memory()
         self._engine = backend.engine(self._plan, training_data.fitted.targets, core_count())
-        self._training = Training(self._engine, parts["train"], parts.get("validation"), progress)
-        self._training.state.origin = self._origin
+        self._trainer = trainer_for(self._engine, parts, backend, core_count(), progress)
+        self._trainings = self._trainer.trainings
+        for training in self._trainings:
+            training.state.origin = self._origin
 
     def restore(self, checkpoint: Path) -> None:
-        self._training.state, variables = read_checkpoint(checkpoint, self._engine, self._origin)
-        self._engine.assign(variables)
+        snapshots = read_checkpoint(checkpoint, [it.engine for it in self._trainings], self._origin)
+        for training, (state, variables) in zip(self._trainings, snapshots, strict=True):
+            training.state = state
+            training.engine.assign(variables)
+
+    @property
+    def _epochs_begun(self) -> int:
+        return max(math.ceil(training.epochs_done) for training in self._trainings)
 
     @property
     def is_past_the_end(self) -> bool:
-        state = self._training.state
-        return self._plan.train.epochs < len(state.history) + bool(state.rows_done)
+        return self._plan.train.epochs < self._epochs_begun
 
     def refuse_idle_epochs(self, epochs_before: int) -> None:
         """Added epochs must be able to change the model."""
-        epochs, steps, done = self._plan.train.epochs, self._plan.steps_per_epoch, len(self._training.state.history)
+        epochs, steps, done = self._plan.train.epochs, self._plan.steps_per_epoch, self._epochs_begun
         if self.is_past_the_end:
-            hint = f"--epochs {done + bool(self._training.state.rows_done)} ends it where it is"
+            hint = f"--epochs {done} ends it where it is"
             raise failure("cannot-resume", self._folder.path, f"this run is already past epoch {epochs}", hint)
         if epochs <= epochs_before:
             return
-        if self._training.out_of_patience():
+        if all(training.out_of_patience() for training in self._trainings):
             message = f"this run stopped early, after epoch {done}, so more epochs would not be used"
             raise failure(
                 "cannot-resume", self._folder.path, message, "raise that limit too, with --set train.patience=…"
@@ -86,7 +95,7 @@ class Execution:
 
     def train(self, checkpoint: Path, stop: StopRequest) -> None:
         due = time.monotonic() + CHECKPOINT_SECONDS
-        for _ in self._training.slices():
+        for _ in self._trainer.slices():
             stop.patient = True
             if stop.number or time.monotonic() >= due:
                 began = time.monotonic()
@@ -99,15 +108,16 @@ class Execution:
 
     def _save(self, checkpoint: Path) -> None:
         """The last step can spoil the weights before any loss shows it, and a good checkpoint must stay."""
-        variables = self._engine.variables()
-        if not all(np.isfinite(array).all() for array in variables.values()):
-            raise self._training.diverged()
-        write_checkpoint(checkpoint, self._training.state, variables)
+        snapshots = [Snapshot(training.state, training.engine.variables()) for training in self._trainings]
+        for training, snapshot in zip(self._trainings, snapshots, strict=True):
+            if not all(np.isfinite(array).all() for array in snapshot.variables.values()):
+                raise training.diverged()
+        write_checkpoint(checkpoint, snapshots)
 
-    def finish(self) -> int | None:
-        """Writes the model and its scores. It gives the epoch whose weights were kept, under early stopping."""
+    def finish(self) -> list[int]:
+        """Writes the model and its scores. Under early stopping, it gives the epoch that each training kept."""
         self._progress.stage("scoring and saving")
-        self._training.finish()
+        self._trainer.finish()
         make_folder(self._folder.pending)
         with replacing(self._folder.pending / files.KERAS_MODEL) as partial:
             self._engine.save(partial)
@@ -122,16 +132,20 @@ class Execution:
             part: self._score(part, reviewer if part == last else None) if part in parts else {} for part in PARTS
         }
         self._folder.write_pending(files.REVIEW, reviewer.result())
-        self._folder.write_pending(files.HISTORY, self._training.state.history)
+        self._folder.write_pending(files.HISTORY, self._trainer.history)
         self._folder.write_pending(files.METRICS, metrics)
-        return self._training.state.best_epoch
+        return [it.state.best_epoch for it in self._trainings if it.state.best_epoch]
 
     def _score(self, part: str, reviewer: Reviewer | None) -> dict[str, float]:
         outputs = self._plan.model.outputs
         scores = Scores(outputs)
+        validates = part == "validation"
+        batches = (
+            self._trainer.validated(scores) if validates else scored_batches(self._engine, self._parts[part], scores)
+        )
 
         def frames() -> Iterator[pl.DataFrame]:
-            for numbers, truths, predictions in scored_batches(self._engine, self._parts[part], scores):
+            for numbers, truths, predictions in batches:
                 if reviewer:
                     reviewer.add(truths, predictions)
                 if part != "train" and numbers is not None:

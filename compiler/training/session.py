@@ -66,11 +66,12 @@ def train(training_data: TrainingData, folder: RunFolder, progress: Progress, en
                 _add_epochs(execution, training_data.plan, folder, stop)
             else:
                 _train_on(execution, training_data.plan, folder, stop, choice.name)
-            best_epoch = execution.finish()
+            best = execution.finish()
         # An earlier report must not outlive its model, but nor may it hold this one back.
         with suppress(OSError):
             (folder.path / files.REPORT).unlink()
-        folder.commit(structs.replace(folder.manifest(), finished=True, best_epoch=best_epoch, engine=choice.name))
+        kept = {"best_epochs": best} if training_data.plan.data.bagged else {"best_epoch": next(iter(best), None)}
+        folder.commit(structs.replace(folder.manifest(), finished=True, engine=choice.name, **kept))
         write_report(StoredRun(folder.path))
 
 

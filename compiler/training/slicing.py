@@ -1,6 +1,7 @@
 """Cuts a part's rows into slices, whether they are in memory or on disk."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,12 +10,25 @@ from ..data.shards import Shards, joined
 from ..plan import Plan
 from .prefetch import prefetched
 
-Part = Examples | Shards
+
+@dataclass(frozen=True)
+class Subset:
+    """Some rows of examples that many members share."""
+
+    examples: Examples
+    rows: Array
+
+    def __len__(self) -> int:
+        return len(self.rows)
 
 
-def epoch_random(plan: Plan, epoch: int) -> np.random.Generator | None:
-    """It depends on the seed and the epoch alone, so a resumed run meets the same batches."""
-    return np.random.default_rng([plan.train.seed, 2, epoch]) if plan.train.shuffle else None
+Part = Examples | Subset | Shards
+
+
+def epoch_random(plan: Plan, epoch: int, member: int = 0) -> np.random.Generator | None:
+    """It depends on these and the seed alone, so a resumed run meets the same batches."""
+    # NumPy pads a seed with zeros, so member 0 has the batches that a checkpoint of format version 1 expects.
+    return np.random.default_rng([plan.train.seed, 2, epoch, member]) if plan.train.shuffle else None
 
 
 def slices_of(
@@ -22,8 +36,10 @@ def slices_of(
 ) -> Iterator[tuple[Examples, Array]]:
     """Examples, and which of their rows make the slice. Every slice but the last has `size` rows."""
     if isinstance(part, Examples):
-        order = random.permutation(len(part)) if random else np.arange(len(part))
-        yield from ((part, order[at : at + size]) for at in range(skip, len(part), size))
+        part = Subset(part, np.arange(len(part)))
+    if isinstance(part, Subset):
+        order = random.permutation(part.rows) if random else part.rows
+        yield from ((part.examples, order[at : at + size]) for at in range(skip, len(part), size))
         return
     pieces: list[Examples] = []
     for shard, rows in prefetched(part.chunks(random, skip)):

@@ -45,9 +45,7 @@ class TrainingData:
         for part, rows in dataset.parts.items():
             if dataset.stream and rows.cells is parts["train"].cells:
                 parts[part] = rows[:: -(-len(rows) // _SAMPLE_ROWS)]
-        return cls(
-            plan, fitted, parts, {part: fitted.encode(plan, rows) for part, rows in parts.items()}, dataset.stream
-        )
+        return cls(plan, fitted, parts, fitted.encode_parts(plan, parts, dataset.folds), dataset.stream)
 
     @cached_property
     def checksums(self) -> list[Checksum]:

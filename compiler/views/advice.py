@@ -19,14 +19,21 @@ def curve(run: StoredRun, name: str) -> list[float]:
 
 
 def best_epoch(run: StoredRun) -> int | None:
-    """The one that early stopping kept, or else that of the lowest validation loss."""
+    """The one that early stopping kept, or else that of the lowest validation loss. Bagged members share none."""
+    if run.manifest.best_epochs:
+        return None
     losses = curve(run, "val_loss")
     return run.manifest.best_epoch or (losses.index(min(losses)) + 1 if losses else None)
 
 
 def advice(run: StoredRun) -> list[str]:
     said = [*_against_the_baseline(run), *_about_the_curves(run)]
-    if run.manifest.best_epoch and not curve(run, monitor := run.plan.train.monitor):
+    if run.plan.data.bagged:
+        said.append(
+            "Each validation row was predicted by one member, which never trained on it. "
+            "The model averages all the members, and usually does a little better."
+        )
+    if run.plan.train.patience is not None and not curve(run, monitor := run.plan.train.monitor):
         said.append(f"{shorten(monitor)} is undefined on these rows, so early stopping watched the loss.")
     if any(output.class_weights for output in run.plan.model.outputs):
         said.append("Class weights shift the probabilities towards the heavier classes, so they are not frequencies.")
@@ -86,6 +93,9 @@ def _about_the_curves(run: StoredRun) -> Iterator[str]:
             "Validation loss was still falling at the last epoch. Raise `epochs` "
             f"{_where(plan, 'train.epochs')} to see how far it goes."
         )
+    elif kept := run.manifest.best_epochs:
+        when = f"from {min(kept)} to {max(kept)}" if len(set(kept)) > 1 else f"which is {kept[0]} for all"
+        yield f"Each member has the weights of its own best epoch, {when}."
     elif run.manifest.best_epoch:
         more = plural(epochs - run.manifest.best_epoch, "more epoch")
         stopped = f"Training stopped after {more} with no gain. " if epochs < plan.train.epochs else ""

@@ -26,7 +26,7 @@ def short_schedule(subject: Subject) -> None:
     train, schedule = subject.program.train, subject.program.train.nested("optimizer")["learning_rate"]
     if subject.facts is None or train.failed or not isinstance(schedule, Use) or schedule.name != "cosine_decay":
         return
-    steps = -(-subject.facts.rows["train"] // train.integer("batch_size")) * train.integer("epochs")
+    steps = -(-subject.facts.epoch_rows // train.integer("batch_size")) * train.integer("epochs")
     decay_steps = schedule.optional("decay_steps", int)
     if decay_steps and not schedule["alpha"] and 2 * (decay_steps + schedule.integer("warmup_steps")) < steps:
         subject.findings.warning(

@@ -46,7 +46,7 @@ def bind(
     """Checks the training settings, and gives the plan if nothing at all is wrong."""
     program, train = draft.program, draft.program.train
     rows = facts.rows if facts else {}
-    steps = -(-rows.get("train", 0) // train.integer("batch_size")) * train.integer("epochs")
+    steps = -(-(facts.epoch_rows if facts else 0) // train.integer("batch_size")) * train.integer("epochs")
     optimizer = plan_optimizer(train.nested("optimizer"), steps, findings)
 
     namer = _KerasNames()
@@ -87,7 +87,9 @@ def bind(
         key: train[key] for key in ("batch_size", "epochs", "shuffle", "seed", "patience", "members")
     }
     settings |= {"monitor": monitor, "monitor_best": best, "sample_weight": draft.roles.settings.get("sample_weight")}
-    data = replace(draft.data, rows=rows, streamed=bool(facts and facts.streamed))
+    data = (
+        replace(draft.data, rows=rows, streamed=facts.streamed, member_rows=facts.member_rows) if facts else draft.data
+    )
     if facts and data.test.kind == "source" and not rows.get("test"):
         data = replace(data, test=Split("none"))
     lines = {

@@ -14,7 +14,8 @@ _ALWAYS_FITS = 500_000_000
 
 
 def check_memory(plan: Plan, draft: Draft, sized: Sized, machine_bytes: Callable[[], int], findings: Findings) -> None:
-    model, rows = training_bytes(plan), sum(plan.data.rows.values())
+    model = training_bytes(plan)
+    rows = sum(count for part, count in plan.data.rows.items() if part != "validation" or not plan.data.bagged)
     by_input = {it.name: rows * encoded_row_bytes(it, draft.columns or {}) for it in plan.model.inputs}
     data = 0 if plan.data.streamed else sum(by_input.values())
     if model + data < _ALWAYS_FITS:

@@ -12,13 +12,16 @@ from ...language.syntax import tree
 from ...plan import DataPlan, Reading, Split
 from ...plan.date_formats import date_pattern
 from ...plan.origins import Files, NamedSet, origin_of
-from .program import Use
+from .program import Program, Use
 from .spelling import report_unknown
 from .statements import resolve
 
 
-def plan_data(data: Use, folder: str, working_folder: str, replacement: str | None, findings: Findings) -> DataPlan:
+def plan_data(
+    program: Program, folder: str, working_folder: str, replacement: str | None, findings: Findings
+) -> DataPlan:
     """Paths in the spec start at its folder; those from the command line start at the working folder."""
+    data = program.data
 
     def path(setting: str) -> str:
         given_as_option = data.span_of(setting).source.name.startswith("--set")
@@ -41,6 +44,8 @@ def plan_data(data: Use, folder: str, working_folder: str, replacement: str | No
                     f"replace it too, with --set data.{setting}=…",
                 )
             return Split("file", path=path(setting))
+        if isinstance(value, Use) and value.name == "folds":
+            return _folds(program, setting, findings)
         size = value.number("size") if isinstance(value, Use) else data.number(setting)
         if size >= 1 and (size != int(size) or "%" in data.span_of(setting).text):
             message = f"`{setting}` must be a percentage below 100%, or a whole number of rows"
@@ -58,6 +63,19 @@ def plan_data(data: Use, folder: str, working_folder: str, replacement: str | No
     reading = plan_reading(data, findings)
     copies = cast(Literal["together", "apart"], data["copies"])
     return DataPlan(source, reading, split("validation"), split("test"), None, None, {}, copies=copies)
+
+
+def _folds(program: Program, setting: str, findings: Findings) -> Split:
+    span, members = program.data.span_of(setting), program.train.integer("members")
+    if setting == "validation" and members > 1:
+        return Split("folds", members)
+    if setting == "test":
+        findings.error("cannot-bag", span, "`folds` is only for `validation`", "to cross-validate, pass --folds 5")
+    elif "members" not in program.train.failed:
+        message = "`folds` gives each member a fold of its own, so it needs several members"
+        findings.error("cannot-bag", span, message, "write members = 8 in train { }, or validation = 10% for one model")
+    program.data.failed.add(setting)
+    return Split("none")
 
 
 def reading_with(reading: Reading, overrides: Mapping[str, str]) -> Reading:

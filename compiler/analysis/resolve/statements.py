@@ -74,7 +74,8 @@ def _overrides(spec: tree.Spec, overrides: Mapping[str, str], findings: Findings
         value = parse_value(source, findings)
         # A shell has already taken the quotes off `data.encoding=utf-16` and `data.sheet=Sales`.
         takes_text = "string" in settings.get(key, {}).get("type", "") and key != "train.class_weight"
-        plain = text not in ("none", *lets) and not isinstance(value, tree.String | tree.Number | tree.Call)
+        words = ("none", *lets, *(["folds"] if settings.get(key, {}).get("x-kind") == "split" else []))
+        plain = text not in words and not isinstance(value, tree.String | tree.Number | tree.Call)
         replaced[key] = tree.String(Span(source, 0, len(text)), text) if takes_text and plain else value
     return replaced
 

@@ -42,7 +42,7 @@ class KerasEngine(ModelState):
         super().__init__(plan, scales)
         self.training_rows = steps_to_a_call(plan) * plan.effective_batch_size
         self.scoring_rows = rows_to_score(plan)
-        self._scales = scales
+        self.scales = scales
         self._steps = Steps(self.network, self.network.members, self.optimizer)
         self._graphs: dict[object, Callable[..., Result]] = {}
 
@@ -53,7 +53,7 @@ class KerasEngine(ModelState):
         return self._pack(examples, rows, training=False)
 
     def _pack(self, examples: Examples, rows: Array, training: bool) -> _Rows:
-        truths, targets, weights = wanted_of(self.plan, self._scales, examples, rows, training)
+        truths, targets, weights = wanted_of(self.plan, self.scales, examples, rows, training)
         block = _Block([feed_of(matrix[rows]) for matrix in examples.inputs], targets, weights)
         return _Rows(tf.nest.map_structure(tf.constant, block), truths)
 
@@ -105,4 +105,4 @@ class KerasEngine(ModelState):
                 # Keras's sparse arithmetic can fail on weights that have diverged.
                 return Outcome(np.array([np.nan]), [])
             raise misfit(self.plan, "they hold a number that the model has no place for") from error
-        return Outcome(np.asarray(sums), in_users_units(self.plan, self._scales, list(map(np.asarray, predictions))))
+        return Outcome(np.asarray(sums), in_users_units(self.plan, self.scales, list(map(np.asarray, predictions))))

@@ -30,6 +30,12 @@ def slots_of(optimizer: Any) -> dict[int, list[Any]]:
     return slots
 
 
+def moving_averages(optimizer: Any) -> list[tuple[Any, Any]]:
+    """Each weight, and the variable that holds its moving average, if the optimizer keeps any."""
+    averages = optimizer._model_variables_moving_average if optimizer.use_ema else []
+    return list(zip(optimizer._trainable_variables, averages, strict=False))
+
+
 def branches_of(conditional: Any) -> list[Any]:
     """The graphs that an `If` operation runs when its condition is true, and when it is false."""
     return [conditional._true_graph, conditional._false_graph]

@@ -6,6 +6,7 @@ from ...data.matrices import Array
 from ...plan import Plan
 from ...plan.keras_calls import KerasCall, optimizer_call
 from ..engine import NamedArrays, Scales
+from .internals import moving_averages
 from .isolation import own_settings
 from .network import Network, make, make_optimizer
 from .variables import named_variables, named_weights, values_of
@@ -44,6 +45,11 @@ class ModelState:
     def penalty(self) -> float:
         regularized = [it for it in self.named_weights.values() if it.trainable and it.regularizer]
         return float(sum(weight.regularizer(weight) for weight in regularized)) / self.plan.train.members
+
+    def averages(self) -> dict[str, str]:
+        """By each weight's name, that of its moving average."""
+        names = {id(variable): name for name, variable in self.named_variables.items()}
+        return {names[id(weight)]: names[id(average)] for weight, average in moving_averages(self.optimizer)}
 
     def finish(self) -> None:
         self.optimizer.finalize_variable_values(self.network.model.trainable_weights)

@@ -43,11 +43,11 @@ class NativeEngine:
         self.plan = plan
         self.training_rows = steps_to_a_call(plan) * plan.effective_batch_size
         self.scoring_rows = rows_to_score(plan)
-        self._scales, self._tables, self._crew = scales, _tables(plan), Crew(cores)
+        self.scales, self._tables, self._crew = scales, _tables(plan), Crew(cores)
         self._sharing, self._target = sharing or choose_sharing(plan, cores), target or host()
         self._structure, self._dials = separate_dials(plan)
         self._jobs: dict[object, list[Job]] = {}
-        first, self._weights, self._regularized, self._names = origin_of(
+        first, self._weights, self._regularized, self._averages, self._names = origin_of(
             (self._structure, plan.train.seed), lambda: self._keras
         )
         # Members that train apart each count their own steps, so such a variable has a cell for each of them.
@@ -63,17 +63,17 @@ class NativeEngine:
 
     @cached_property
     def _keras(self) -> ModelState:
-        return ModelState(self.plan, self._scales)
+        return ModelState(self.plan, self.scales)
 
     def pack_for_training(self, examples: Examples, rows: Array) -> list[Rows]:
         batch = self.plan.effective_batch_size
         whole = len(rows) if can_pad(self.plan, training=True) else len(rows) - len(rows) % batch
         stretches = [(rows[:whole], batch), (rows[whole:], len(rows) - whole)]
-        return [pack(self.plan, self._scales, examples, *stretch, True) for stretch in stretches if len(stretch[0])]
+        return [pack(self.plan, self.scales, examples, *stretch, True) for stretch in stretches if len(stretch[0])]
 
     def pack_for_scoring(self, examples: Examples, rows: Array) -> Rows:
         batch = SCORING_BATCH if can_pad(self.plan, training=False) else len(rows)
-        return pack(self.plan, self._scales, examples, rows, batch, training=False)
+        return pack(self.plan, self.scales, examples, rows, batch, training=False)
 
     def train(self, rows: Rows) -> Outcome:
         jobs = self._jobs_for(rows, training=True)
@@ -104,7 +104,7 @@ class NativeEngine:
         real = [it[: len(rows.truths[0])] for it in predictions]
         with np.errstate(all="ignore"):
             sums = (rows.sizes[:, None] * losses).sum(axis=0)
-        return Outcome(sums, in_users_units(self.plan, self._scales, real))
+        return Outcome(sums, in_users_units(self.plan, self.scales, real))
 
     def _jobs_for(self, rows: Rows, training: bool) -> list[Job]:
         """In training one for each group of members, and in scoring one for each thread."""
@@ -149,9 +149,7 @@ class NativeEngine:
         return self._keras_with(self._regularized).penalty() if self._regularized else 0
 
     def finish(self) -> None:
-        if self.plan.train.optimizer["use_ema"]:
-            self._keras_with(self._cells).finish()
-            self.assign(self._keras.weights())
+        self.assign({weight: self._cells[average][0].values for weight, average in self._averages.items()})
 
     def save(self, path: Path) -> None:
         self._keras_with(self._cells).save(path)

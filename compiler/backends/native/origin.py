@@ -20,6 +20,8 @@ class Origin(NamedTuple):
     variables: NamedArrays
     weights: list[str]
     regularized: list[str]
+    averages: dict[str, str]
+    """By each weight's name, that of its moving average."""
     groups: dict[bool, list[list[str]]]
     """For training and for scoring: each group's variables, in the order that its trace numbers them."""
 
@@ -45,6 +47,7 @@ def origin_of(key: object, build: Callable[[], ModelState]) -> Origin:
             {name: np.asarray(value) for name, value in state.variables().items()},
             list(state.named_weights),
             [name for name, weight in state.named_weights.items() if weight.regularizer],
+            state.averages(),
             {training: tracer_of(state, training).variable_names() for training in (True, False)},
         )
         with suppress(ValueError):  # It is too large to keep.

@@ -1,23 +1,30 @@
 """Divides a source's rows into training, validation and test parts, or into a fold."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from ...common.diagnostics import failure
 from ...common.wording import plural, shorten
-from ...plan import Split
+from ...plan import DataPlan, Split
 from ..matrices import Array
 from ..table import Indices
-from .division import Strata, fold_of, set_aside
+from .division import Strata, dealt_folds, fold_of, latest_folds, set_aside
 from .keys import KeyPlan
 
 _NOTABLE_SHARE = 0.05
 
 
-def divide(keys: pl.DataFrame, plan: KeyPlan, file: str, notes: list[str]) -> dict[str, Indices]:
+class Division(NamedTuple):
+    parts: dict[str, Indices]
     """Each part's positions in the source, sorted by `order` if there is one."""
+    folds: dict[str, Array]
+    """Under bagging, the fold of each training row and of each validation row."""
+
+
+def divide(keys: pl.DataFrame, plan: KeyPlan, file: str, notes: list[str]) -> Division:
     request, data = plan.request, plan.request.data
     if not len(keys):
         raise failure("no-rows", file, "no row has a value for every target")
@@ -43,12 +50,34 @@ def divide(keys: pl.DataFrame, plan: KeyPlan, file: str, notes: list[str]) -> di
         remaining, test = fold_of(remaining, request.fold, strata if in_order else by_chance, request.seed, in_order)
         if not len(remaining) or not len(test):
             raise failure("no-rows", file, f"there are too few rows or groups for {request.fold[1]} folds")
-    remaining, validation = take("validation", data.validation if request.validates else Split("none"), remaining)
-    positions = keys["position"].to_numpy()
-    parts = {"train": remaining, "validation": validation, "test": test}
+    wanted = data.validation if request.validates and not data.bagged else Split("none")
+    remaining, validation = take("validation", wanted, remaining)
+    parts, folds = {"train": remaining, "validation": validation, "test": test}, {}
     if copies is not None:
         notes += _notes_on_copies(copies, parts)
-    return {part: positions[rows] for part, rows in parts.items() if len(rows)}
+    if data.bagged:
+        places = _member_folds(remaining, data, by_chance, request.seed, file)
+        # In order, no member trains on the last fold.
+        kept = {"train": places < data.validation.size - bool(data.order), "validation": places >= 0}
+        parts |= {part: remaining[rows] for part, rows in kept.items()}
+        folds = {part: places[rows] for part, rows in kept.items()}
+    positions = keys["position"].to_numpy()
+    return Division({part: positions[rows] for part, rows in parts.items() if len(rows)}, folds)
+
+
+def trains_on(folds: Array, member: int, data: DataPlan) -> Array:
+    """Which of the rows with these folds a member trains on. It validates on the fold with its own number."""
+    return np.asarray(folds < member if data.order else folds != member)
+
+
+def _member_folds(rows: Indices, data: DataPlan, strata: Strata, seed: int, file: str) -> Array:
+    count = int(data.validation.size)
+    places = latest_folds(rows, count, strata) if data.order else dealt_folds(rows, count, strata, seed)
+    if not np.isin(np.arange(count), places).all() or not trains_on(places, 0, data).any():
+        units = f"groups of `{shorten(data.group)}`, or too uneven ones," if data.group else "different rows"
+        message = f"there are too few {units} to give each of {count} members a fold"
+        raise failure("cannot-bag", file, message, "lower `members`, or write validation = 10%")
+    return places
 
 
 def _notes_on_copies(copies: Array, parts: dict[str, Indices]) -> list[str]:

@@ -1,11 +1,13 @@
 """Sets rows aside for validation, for test, or as a fold."""
 
 from dataclasses import dataclass
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
 
 from ...plan import Split
+from ...plan.facts import FOLDED_SHARE_IN_ORDER
 from ..matrices import Array
 from ..table import Indices
 
@@ -49,19 +51,40 @@ def set_aside(rows: Indices, split: Split, strata: Strata, seed: list[int]) -> t
 
 def fold_of(rows: Indices, fold: tuple[int, int], strata: Strata, seed: int, in_order: bool) -> tuple[Indices, Indices]:
     """The rows to train on and those of the fold. In order, a fold trains only on the rows before it."""
-    (index, count), units = fold, _units(rows, strata)
+    index, count = fold
     if in_order:
+        units = _units(rows, strata)
         places = units.first_rows * (count + 1) // len(rows) - 1
         return rows[places[units.of_row] < index], rows[places[units.of_row] == index]
+    places = dealt_folds(rows, count, strata, seed)
+    return rows[places != index], rows[places == index]
+
+
+def dealt_folds(rows: Indices, count: int, strata: Strata, seed: int) -> Array:
+    """Each row's fold, by chance."""
+    units = _units(rows, strata)
     ranking = _shuffled_evenly(rows[units.first_rows], strata, np.random.default_rng([seed, 4]))
     places = np.empty(len(ranking), np.int64)
     if strata.groups is None and strata.classes is not None:
         # Dealt in turn, class by class, each fold gets its share of each class to within one row.
         places[ranking[np.argsort(strata.classes[rows][ranking], kind="stable")]] = np.arange(len(rows)) % count
     else:
-        sizes = np.bincount(units.of_row)[ranking]
-        places[ranking] = (np.cumsum(sizes) - sizes) * count // len(rows)
-    return rows[places[units.of_row] != index], rows[places[units.of_row] == index]
+        places[ranking] = _rows_before(units, ranking) * count // len(rows)
+    return places[units.of_row]
+
+
+def latest_folds(rows: Indices, count: int, strata: Strata) -> Array:
+    """Each row's fold, the earliest first, and below 0 for a row before them all. A group goes by its last row."""
+    units = _units(rows[::-1], strata)
+    ranking = np.argsort(units.first_rows, kind="stable")
+    places = np.empty(len(ranking), np.int64)
+    places[ranking] = count - 1 - _rows_before(units, ranking) * count // ceil(FOLDED_SHARE_IN_ORDER * len(rows))
+    return places[units.of_row][::-1]
+
+
+def _rows_before(units: _Units, ranking: Indices) -> Array:
+    sizes = np.bincount(units.of_row)[ranking]
+    return np.asarray(np.cumsum(sizes) - sizes)
 
 
 def _give_back_lost_classes(taken: Array, units: _Units, classes: Array) -> None:

@@ -57,11 +57,8 @@ class Preparer:
             )
         key = (id(dataset), repr([(it.labels, it.reconstructs) for it in plan.model.outputs]))
         if key not in self._encoded:
-            parts = {
-                part: dataset.fitted.encode(plan, dataset.parts[part])
-                for part in dict.fromkeys(("train", "validation", scored))
-                if part in dataset.parts
-            }
+            wanted = {part: rows for part, rows in dataset.parts.items() if part != "test" or self._folds}
+            parts = dataset.fitted.encode_parts(plan, wanted, dataset.folds)
             parts["scored"] = parts.pop("test") if self._folds else parts["validation"]
             if plan.train.patience is None:
                 # Nothing is chosen by these rows while training, so they may trace the curve that pruning reads.

@@ -5,10 +5,10 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from threading import Event
-from typing import Any, Literal
+from typing import Literal
 
 from ...backends.choice import load_engine
-from ...backends.engine import Backend, Engine
+from ...backends.engine import Backend
 from ...common.diagnostics import MlpError
 from ...common.engines import EngineName
 from ...common.progress import Progress
@@ -16,7 +16,8 @@ from ...data.matrices import Array, Examples
 from ...data.targets import TargetScale
 from ...plan import Plan
 from ...runs.scoring.scores import Scores
-from ..epochs import Training, scored_batches
+from ..epochs import scored_batches
+from ..trainer import trainer_for
 
 Parts = Mapping[str, Examples]
 """`train`, perhaps `validation`, and `scored`."""
@@ -58,7 +59,7 @@ def run_task(task: Assignment, parts: Parts, backend: Backend, closed: Event) ->
     if closed.is_set() or time.time() > task.deadline:
         return Result("out of time")
     try:
-        _train(task, parts, backend.engine(task.plan, task.scales, cores=1), result, closed)
+        _train(task, parts, backend, result, closed)
     except MlpError as error:
         if error.diagnostics[0].code != "diverged":
             raise
@@ -67,23 +68,22 @@ def run_task(task: Assignment, parts: Parts, backend: Backend, closed: Event) ->
     return result
 
 
-def _train(task: Assignment, parts: Parts, engine: Engine[Any], result: Result, closed: Event) -> None:
-    train = task.plan.train
+def _train(task: Assignment, parts: Parts, backend: Backend, result: Result, closed: Event) -> None:
+    train, engine = task.plan.train, backend.engine(task.plan, task.scales, cores=1)
+    trainer = trainer_for(engine, parts, backend, 1, Progress())
     name = train.monitor.removeprefix("val_")
 
     def cost(score: float) -> float:
         """A penalty is left out, or a search over its strength would always pick the weakest."""
-        return (score - engine.penalty() if name == "loss" else score) * (1 if train.monitor_best == "min" else -1)
+        return (score - trainer.penalty() if name == "loss" else score) * (1 if train.monitor_best == "min" else -1)
 
-    training = Training(engine, parts["train"], parts.get("validation"), Progress())
-    for _ in training.slices():
-        history = training.state.history
+    for _ in trainer.slices():
+        history = trainer.history
         if closed.is_set() or time.time() > task.deadline:
             result.state = "out of time"
             return
         if len(history) > len(result.costs) and "validation" in parts:
-            with training.judged_weights():
-                result.costs.append(cost(history[-1][f"val_{name}"]))
+            result.costs.append(cost(history[-1][f"val_{name}"]))
             epoch = len(history)
             if (
                 train.epochs / 3 <= epoch < min(train.epochs, len(task.give_up_at))
@@ -91,9 +91,12 @@ def _train(task: Assignment, parts: Parts, engine: Engine[Any], result: Result, 
             ):
                 result.state, result.cost = "pruned", min(result.costs)
                 return
-    training.finish()
+    trainer.finish()
     scores = Scores(task.plan.model.outputs)
-    for _, _, predictions in scored_batches(engine, parts["scored"], scores):
+    validates = parts["scored"] is parts.get("validation")
+    for _, _, predictions in (
+        trainer.validated(scores) if validates else scored_batches(engine, parts["scored"], scores)
+    ):
         if closed.is_set():
             result.state = "out of time"
             return

@@ -18,6 +18,7 @@ _SAMPLE_ANSWERS = 3
 def describe_run(run: StoredRun) -> list[Line]:
     title = f"{shorten(run.plan.name)}: {plural(len(run.history), 'epoch')} in {duration(run.seconds)}"
     kept = f"with the weights of epoch {best}" if (best := run.manifest.best_epoch) else "with the final weights"
+    kept = "with each member's best weights" if run.manifest.best_epochs else kept
     lines = [[Styled(title, "bold")]]
     if len(run.history) > 1:
         lines += [*heading("Curves", "from the first epoch to the last"), *training_curves(run)]

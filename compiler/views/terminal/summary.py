@@ -7,6 +7,7 @@ from ...common.wording import byte_size, listing, plural, shorten
 from ...language import catalogue
 from ...plan import Construct, LayerPlan, MetricPlan, OutputPlan, Plan, Split
 from ...plan.costs import FLOAT_BYTES, forward_flops, layer_terms, training_bytes
+from ...plan.facts import FOLDED_SHARE_IN_ORDER
 from ...plan.keras_calls import changed_arguments
 from ...plan.layer_kinds import Term
 from ...plan.origins import NamedSet
@@ -55,8 +56,14 @@ def _describe_split(part: str, split: Split, plan: Plan, stratified: bool) -> st
         return shown_path(split.path) if split.path else f"the source's own {part} part"
     size = f"{100 * split.size:.4g}%" if split.size < 1 else f"{split.size:,.0f}"
     groups = f", keeping each `{shorten(plan.data.group)}` together" if plan.data.group else ""
+    strata = ", stratified by class" if stratified else ""
     if split.kind == "random":
-        return f"a random {size}{', stratified by class' if stratified else ''}{groups}"
+        return f"a random {size}{strata}{groups}"
+    if split.kind == "folds" and plan.data.order:
+        latest = f"the last {FOLDED_SHARE_IN_ORDER:.0%}, by `{shorten(plan.data.order)}`{groups}"
+        return f"{latest}, in {size} folds. Each member validates on one, and trains on the rows before it"
+    if split.kind == "folds":
+        return f"the same rows, in {size} folds{strata}{groups}. Each member validates on one, and trains on the others"
     return f"the {split.kind} {size}{f', by `{shorten(plan.data.order)}`' if plan.data.order else ''}{groups}"
 
 
@@ -154,7 +161,7 @@ def describe_task(output: OutputPlan) -> str:
 
 def _training(plan: Plan, engine: str, passes: list[str]) -> list[Line]:
     train, steps = plan.train, plan.steps_per_epoch
-    last = plan.data.rows.get("train", 0) % train.batch_size
+    last = plan.data.epoch_rows % train.batch_size
     batches = (
         f" rows, so {plural(steps, 'step')} in an epoch" + (f", the last of {plural(last, 'row')}" if last else "")
         if steps
@@ -162,6 +169,7 @@ def _training(plan: Plan, engine: str, passes: list[str]) -> list[Line]:
     )
     stopping = (
         f"stops after {plural(train.patience, 'epoch')} with no better {train.monitor}, and keeps the best epoch"
+        + (", for each member" if plan.data.bagged else "")
         if train.patience is not None
         else "none: every epoch runs, and the last one's weights are kept"
     )
