@@ -44,8 +44,8 @@ def test_each_variable_has_its_own_name_however_many_optimizers_came_before(opti
 
 def test_a_checkpoint_is_read_by_name_in_any_order():
     best = {"b/kernel": np.array([5.0, 6.0]), "a/kernel": np.array([7.0, 8.0])}
-    write_checkpoint(CHECKPOINT, TrainingState(best_weights=best), dict(reversed(VARIABLES.items())))
-    state, variables = read_checkpoint(CHECKPOINT, ENGINE, "")
+    write_checkpoint(CHECKPOINT, [(TrainingState(best_weights=best), dict(reversed(VARIABLES.items())))])
+    state, variables = read_checkpoint(CHECKPOINT, [ENGINE], "")[0]
     assert (as_lists(state.best_weights), as_lists(variables)) == (as_lists(best), as_lists(VARIABLES))
 
 
@@ -59,16 +59,16 @@ def test_a_checkpoint_is_read_by_name_in_any_order():
     ],
 )
 def test_a_checkpoint_with_other_names_or_shapes_is_refused(best, variables):
-    write_checkpoint(CHECKPOINT, TrainingState(best_weights=best), variables)
+    write_checkpoint(CHECKPOINT, [(TrainingState(best_weights=best), variables)])
     with pytest.raises(mlpspec.MlpError, match="does not fit the run's plan"):
-        read_checkpoint(CHECKPOINT, ENGINE, "")
+        read_checkpoint(CHECKPOINT, [ENGINE], "")
 
 
 def test_a_checkpoint_of_version_1_takes_the_names_in_order():
     def read(*arrays):
         state = json.dumps({"tallies": ["rows"], "best_weights": 2}).encode()
         np.savez(CHECKPOINT, 20, [5, 6], [7, 8], *arrays, state=np.frombuffer(state, np.uint8))
-        return read_checkpoint(CHECKPOINT, ENGINE, "")
+        return read_checkpoint(CHECKPOINT, [ENGINE], "")[0]
 
     state, variables = read([1, 2], [3, 4], 7)
     assert as_lists(state.tallies) == {"rows": 20}

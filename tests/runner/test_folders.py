@@ -135,7 +135,7 @@ def test_a_fault_in_the_report_costs_no_model_and_another_runs_checkpoint_is_ref
     assert not list(Path().glob("t.*"))
     no_engine = SimpleNamespace(weights=dict, variables=dict)
     with pytest.raises(mlpspec.MlpError, match="from another run"):
-        execute.read_checkpoint(finished.path / "checkpoint.npz", no_engine, mlpspec.load("run").manifest.origin)
+        execute.read_checkpoint(finished.path / "checkpoint.npz", [no_engine], mlpspec.load("run").manifest.origin)
 
 
 def test_a_run_that_has_predicted_can_be_pickled_and_a_path_can_be_exported(penguins):

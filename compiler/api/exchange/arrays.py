@@ -32,6 +32,8 @@ def write_arrays(plan: Plan, parts: Mapping[str, Examples], path: Path) -> Store
         for name, matrix in named:
             arrays |= _arrays(part, name, matrix, kinds.setdefault(name, type(matrix)))
         arrays[f"{part}.weights"] = np.ones(len(examples), np.float32) if examples.weights is None else examples.weights
+        if examples.folds is not None:
+            arrays[f"{part}.folds"] = examples.folds
     with replacing(path) as partial, partial.open("wb") as file:
         np.savez(file, allow_pickle=False, **arrays)
     return StoredArrays(path.name, list(parts), kinds)

@@ -206,13 +206,13 @@ def _metric(named: MetricPlan, output: OutputPlan) -> str | None:
 
 
 def _fit(plan: Plan, scales: Mapping[str, TargetScale], stored: StoredArrays) -> Iterator[str]:
-    train, outputs = plan.train, plan.model.outputs
+    train, outputs, bagged = plan.train, plan.model.outputs, plan.data.bagged
     weighted = train.sample_weight or _weights_by_row(plan)
     arguments = ["x", "y", f"batch_size={train.batch_size}", f"epochs={train.epochs}"]
     if not train.shuffle:
         arguments.append("shuffle=False")
     if "validation" in stored.parts:
-        arguments.append("validation_data=load('validation')")
+        arguments.append("validation_data=own_fold(member)" if bagged else "validation_data=load('validation')")
     if weighted:
         arguments.append("sample_weight=weights")
     if outputs[0].class_weights and not weighted:
@@ -223,14 +223,17 @@ def _fit(plan: Plan, scales: Mapping[str, TargetScale], stored: StoredArrays) ->
             f"callbacks=[{averaging}keras.callbacks.EarlyStopping({_monitor(plan)!r}, patience={train.patience}, "
             f"mode={train.monitor_best!r}, restore_best_weights=True)]"
         )
-    yield f"x, y{', weights' if weighted else ''} = load('train')"
+    loaded = f"x, y{', weights' if weighted else ''}"
+    yield from _folds() if bagged else [f"{loaded} = load('train')"]
     fit = ["model.fit(", *(f"    {argument}," for argument in [*arguments, "verbose=2"]), ")"]
     if train.members == 1:
         yield from ["model = build()", *fit]
     else:
+        trained = "<" if plan.data.order else "!="
         yield from [
             f"members = [build() for _ in range({train.members})]",
-            "for model in members:",
+            "for member, model in enumerate(members):" if bagged else "for model in members:",
+            *([f"    {loaded} = rows('train', data['train.folds'] {trained} member)"] if bagged else []),
             *("    " + it for it in fit),
             "",
         ]
@@ -243,9 +246,28 @@ def _fit(plan: Plan, scales: Mapping[str, TargetScale], stored: StoredArrays) ->
     yield ""
     if scales:
         yield "# Number targets are scaled in load(), so their errors here are in scaled units."
-    yield f"for part in {stored.parts}:"
-    yield f"    x, y{', weights' if weighted else ''} = load(part)"
-    yield "    print(part, model.evaluate(x, y, batch_size=1024, verbose=0, return_dict=True))"
+    options = "batch_size=1024, verbose=0, return_dict=True"
+    if bagged:
+        yield "# Other members trained on each fold, so only its own member can score it."
+        yield "for member in range(len(members)):"
+        yield f"    {loaded} = own_fold(member)"
+        yield f"    print('fold', member + 1, members[member].evaluate(x, y, {options}))"
+    yield f"for part in {[part for part in stored.parts if part != 'validation' or not bagged]}:"
+    yield f"    {loaded} = load(part)"
+    yield f"    print(part, model.evaluate(x, y, {options}))"
+
+
+def _folds() -> list[str]:
+    return [
+        "def rows(part, chosen):",
+        "    return keras.tree.map_structure(lambda values: values[chosen], load(part))",
+        "",
+        "",
+        "def own_fold(member):",
+        "    return rows('validation', data['validation.folds'] == member)",
+        "",
+        "",
+    ]
 
 
 def _monitor(plan: Plan) -> str:
