@@ -58,11 +58,13 @@ def prepare(source: DataSource, request: Request, streamed: bool | None = None) 
         message = "this source cannot be read a batch at a time, so `stream` cannot be true"
         raise failure("option-does-not-apply", source.cells.table.files[0], message)
     refuse_spellings_in_doubt(source.cells, request.targets)
-    if streamed or (streamed is None and source.sampling and not _fits(source, _fit_to_sample(source, request))):
+    if streamed or (
+        streamed is None and source.sampling and not _fits(source, request, _fit_to_sample(source, request))
+    ):
         dataset = _streamed(source, request)
     else:
         dataset = _in_memory(source.whole, request)
-        if streamed is None and source.read_whole and not _fits(source, dataset):
+        if streamed is None and source.read_whole and not _fits(source, request, dataset):
             dataset = _streamed(source, request)
     source.prepared.appendleft(((request, others, streamed), dataset))
     return dataset
@@ -130,9 +132,10 @@ def _fit_to_sample(source: DataSource, request: Request) -> Dataset:
     return _fit({"train": rows}, request, LeftOut(), [])
 
 
-def _fits(source: DataSource, dataset: Dataset) -> bool:
-    features = [feature for features in dataset.fitted.inputs.values() for feature in features]
-    encoded = source.rows * sum(feature_row_bytes(it.type, it.width) for it in features)
+def _fits(source: DataSource, request: Request, dataset: Dataset) -> bool:
+    widths = dataset.facts.feature_widths
+    row_bytes = sum(sum(map(feature_row_bytes, features, widths[name])) for name, features in request.features.items())
+    encoded = source.rows * row_bytes
     raw = source.sampling.size if source.sampling else source.cells.table.size
     return encoded + raw <= memory_bytes() * _MEMORY_SHARE
 

@@ -58,6 +58,8 @@ def complaint(entry: Entry, parameter: str, value: Any) -> tuple[str, str] | Non
             return "out-of-range", f"{each} {_BOUNDS[rule]} {limit:,}"
         if rule in _SIZES:
             return "out-of-range", _SIZES[rule]
+        if rule == "maxItems":
+            return "out-of-range", f"must hold at most {limit} values"
         return "wrong-type", f"{each} {expectation(schema['items'] if error.path else schema)}"
     closed = "x-words" in schema and "minLength" not in schema
     if closed and isinstance(value, str) and value not in schema["x-words"]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from .facts import ColumnFacts, is_image
 from .layer_kinds import Term, parameter_terms
-from .types import ColumnType, Construct, InputPlan, Plan
+from .types import Construct, Feature, InputPlan, Plan
 
 FLOAT_BYTES = 4
 SPARSE_ROW_BYTES = 1_200
@@ -35,12 +35,28 @@ def optimizer_slots(optimizer: Construct) -> int:
 
 def input_row_bytes(declared: InputPlan) -> int:
     """One row of an input, as the model is fed it."""
-    return SPARSE_ROW_BYTES if declared.sparse else FLOAT_BYTES * declared.width
+    if declared.sparse:
+        return SPARSE_ROW_BYTES * max(map(_terms_per_word, declared.features))
+    return FLOAT_BYTES * declared.width
 
 
-def feature_row_bytes(kind: ColumnType, width: int) -> int:
+def feature_row_bytes(feature: Feature, width: int) -> int:
     """One row of a feature, before there is a plan. A text stores only the words that it has."""
-    return FLOAT_BYTES * (min(width, _MOST_WORDS_PER_ROW) if kind == "text" else width)
+    terms = _MOST_WORDS_PER_ROW * _terms_per_word(feature)
+    return FLOAT_BYTES * (min(width, terms) if feature.type == "text" else width)
+
+
+def letter_sizes(encoder: Construct) -> range:
+    """The lengths of a text encoder's letter groups."""
+    ends = encoder.listed("letters", int)
+    return range(min(ends), max(ends) + 1) if ends else range(0)
+
+
+def _terms_per_word(feature: Feature) -> int:
+    """A word has several letter groups of each length, but they are used on shorter texts, which evens that out."""
+    if feature.type != "text":
+        return 1
+    return feature.encoders[0].integer("ngrams") + len(letter_sizes(feature.encoders[0]))
 
 
 def encoded_row_bytes(declared: InputPlan, columns: Mapping[str, ColumnFacts]) -> int:

@@ -18,6 +18,8 @@ def upgraded_plan(document: dict[str, Any]) -> dict[str, Any]:
             _make_default_thresholds_exact(document)
         with suppress(KeyError, TypeError):
             _keep_muon_on_the_outputs(document["train"]["optimizer"])
+        with suppress(KeyError, TypeError):
+            _keep_text_to_single_words(document["model"]["inputs"])
     return document | {"format_version": FORMAT_VERSION}
 
 
@@ -32,6 +34,12 @@ def _keep_muon_on_the_outputs(optimizer: dict[str, Any]) -> None:
     """The checkpoint has no AdamW state for them."""
     if optimizer["name"] == "muon":
         optimizer["arguments"]["exclude_outputs"] = False
+
+
+def _keep_text_to_single_words(inputs: list[dict[str, Any]]) -> None:
+    for feature in (it for declared in inputs for it in declared["features"] if it["type"] == "text"):
+        for encoder in feature["encoders"][:1]:
+            encoder["arguments"] |= {"ngrams": 1, "letters": None}
 
 
 def _make_default_thresholds_exact(document: dict[str, Any]) -> None:

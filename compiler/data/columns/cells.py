@@ -145,6 +145,9 @@ class Rows:
         words = self.cells.read(name, kind).words
         return None if words is None else self.of(words)
 
+    def text(self, name: str) -> pl.Series:
+        return self.of(self.cells.column(name).text)
+
     def raw(self, name: str) -> pl.Series:
         return self.of(self.cells.table.columns[name])
 

@@ -26,15 +26,32 @@ def tokenize(texts: pl.Series) -> pl.Series:
         return pl.concat(pool.map(_tokenize, chunks))
 
 
-def _tokenize(texts: pl.Series) -> pl.Series:
+def normalized(texts: pl.Series) -> pl.Series:
+    """In lower case, and with one spelling for each letter."""
     texts = texts.fill_null("")
-    foreign = (texts.str.len_bytes() != texts.str.len_chars()).arg_true()
-    tokens = pl.first().str.extract_all(_WORD if len(foreign) else _ASCII_WORD)
-    if len(foreign):
+    if len(foreign := _beyond_ascii(texts)):
         plain = texts.gather(foreign).str.normalize("NFKC").str.replace_all("’", "'", literal=True)
         texts = texts.scatter(foreign, plain)
-        if plain.str.contains(_RUN).any():
-            shifted = pl.first().str.replace_all(rf"{_RUN}({_RUN}*)", " ${1}")
-            pairs = [text.str.extract_all(rf"{_RUN}{{2}}") for text in (pl.first(), shifted)]
-            tokens = pl.concat_list(tokens, *pairs)
-    return texts.str.to_lowercase().to_frame().select(tokens.cast(pl.List(pl.Categorical))).to_series()
+    return texts.str.to_lowercase()
+
+
+def without_letter_pairs(tokens: pl.Series) -> pl.Series:
+    """The tokens that stand in the order of the text. The pairs of letters come after them."""
+    different = tokens.explode(empty_as_null=False).unique()
+    pairs = different.filter(different.cast(pl.String).str.contains(rf"^{_RUN}{{2}}"))
+    return tokens.list.filter(~pl.element().is_in(pairs.implode())) if len(pairs) else tokens
+
+
+def _tokenize(texts: pl.Series) -> pl.Series:
+    texts = normalized(texts)
+    foreign = texts.gather(_beyond_ascii(texts))
+    tokens = pl.first().str.extract_all(_WORD if len(foreign) else _ASCII_WORD)
+    if len(foreign) and foreign.str.contains(_RUN).any():
+        shifted = pl.first().str.replace_all(rf"{_RUN}({_RUN}*)", " ${1}")
+        pairs = [text.str.extract_all(rf"{_RUN}{{2}}") for text in (pl.first(), shifted)]
+        tokens = pl.concat_list(tokens, *pairs)
+    return texts.to_frame().select(tokens.cast(pl.List(pl.Categorical))).to_series()
+
+
+def _beyond_ascii(texts: pl.Series) -> pl.Series:
+    return (texts.str.len_bytes() != texts.str.len_chars()).arg_true()

@@ -16,7 +16,8 @@ from ..columns.cells import Rows
 from ..matrices import Array, Bytes, Dense, Matrix, OneHot, Sparse, sparse_side_by_side
 from .calendar import DateParts
 from .numbers import FITTERS, Affine, Fill, Log1p, Numbers, NumberStep
-from .vocabularies import Categories, Ordinals, Words, value_counts
+from .vocabularies import Categories, Ordinals, value_counts
+from .words import Words
 
 _CHUNK_VALUES = 1 << 22
 _ROWS_WORTH_THREADS = 100_000
@@ -120,8 +121,8 @@ def _fit(feature: Feature, rows: Rows, counted: Mapping[str, pl.DataFrame], firs
         if feature.type == "date":
             lookup = DateParts.fit(cells.to_numpy())
         elif feature.type == "text":
-            words = Words.fit(cells, encoder)
-            width = len(words.vocabulary) + 1
+            words = Words.fit(cells, rows.text(feature.columns[0]), encoder)
+            width = words.width
             return FittedFeature(feature.columns, feature.type, width, width, words, [Log1p() for _ in encoders])
         else:
             counts = counted[feature.columns[0]] if counted else value_counts(cells)
@@ -168,8 +169,10 @@ def _looked_up(columns: list[str], kind: ColumnType, lookup: Lookup, rows: Rows)
     if lookup is None:
         return Dense(number_block(columns, kind, rows))
     cells = input_cells(rows, columns[0], kind)
+    if isinstance(lookup, Words):
+        return lookup.apply(cells, rows.text(columns[0]))
     found = lookup.apply(cells.to_numpy()) if isinstance(lookup, DateParts) else lookup.apply(cells)
-    return found if isinstance(found, OneHot | Sparse) else Dense(found)
+    return found if isinstance(found, OneHot) else Dense(found)
 
 
 def input_cells(rows: Rows, column: str, kind: ColumnType) -> pl.Series:

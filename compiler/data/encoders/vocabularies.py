@@ -1,16 +1,13 @@
-"""Encoders for categories and words."""
-
-from typing import Literal
+"""Encoders for categories."""
 
 import numpy as np
 import polars as pl
 from msgspec import field
 
 from ...plan import Construct
-from ..matrices import Array, OneHot, Sparse, sparse_stack
+from ..matrices import Array, OneHot
 from .numbers import Step
 
-_CHUNK_ROWS = 1_000
 _MOST_RARE = 10_000
 
 
@@ -28,13 +25,13 @@ def _ranked(counts: pl.DataFrame) -> pl.DataFrame:
     return counts.sort("count", "value", descending=[True, False])
 
 
-def _commonest(counts: pl.DataFrame, most: int, min_count: int) -> list[str]:
+def commonest(counts: pl.DataFrame, most: int, min_count: int) -> list[str]:
     return _ranked(counts.drop_nulls().filter(pl.col("count") >= min_count))["value"].head(most).to_list()
 
 
 def _known_and_rare(counts: pl.DataFrame, encoder: Construct) -> tuple[list[str], list[str]]:
-    known = _commonest(counts, encoder.integer("max_tokens"), encoder.integer("min_count"))
-    return sorted(known), sorted(_commonest(counts, len(known) + _MOST_RARE, 1)[len(known) :])
+    known = commonest(counts, encoder.integer("max_tokens"), encoder.integer("min_count"))
+    return sorted(known), sorted(commonest(counts, len(known) + _MOST_RARE, 1)[len(known) :])
 
 
 def positions(values: pl.Series, known: list[str]) -> Array:
@@ -83,42 +80,3 @@ class Ordinals(Step, frozen=True, tag="ordinal"):
 
     def apply(self, keys: pl.Series) -> Array:
         return np.asarray(positions(keys, self.categories) + (self.first + 1.0))[:, None]
-
-
-class Words(Step, frozen=True, tag="words"):
-    """Feature 0 stands for every word outside the vocabulary."""
-
-    vocabulary: list[str]
-    value: Literal["multi_hot", "count", "tf_idf"]
-    idf: list[float]
-
-    @classmethod
-    def fit(cls, tokens: pl.Series, encoder: Construct) -> "Words":
-        vocabulary = _commonest(
-            value_counts(tokens.explode()), encoder.integer("max_tokens") - 1, encoder.integer("min_count")
-        )
-        if encoder.name != "tf_idf":
-            return cls(vocabulary, "count" if encoder.name == "count" else "multi_hot", [])
-        rows_with = np.bincount(cls(vocabulary, "count", []).apply(tokens).columns, minlength=len(vocabulary) + 1)
-        return cls(vocabulary, "tf_idf", (np.log((1 + len(tokens)) / (1 + rows_with)) + 1).tolist())
-
-    def apply(self, tokens: pl.Series) -> Sparse:
-        known = pl.Series(self.vocabulary, dtype=pl.Categorical)
-        # Tokens are already coded, so a table from their codes to features spares looking at any text.
-        codes = known.to_physical().to_numpy()
-        features = np.zeros(int(codes.max(initial=0)) + 2, np.int64)
-        features[codes] = np.arange(1, len(codes) + 1)
-        starts = range(0, max(1, len(tokens)), _CHUNK_ROWS)
-        return sparse_stack([self._count(tokens.slice(start, _CHUNK_ROWS), features) for start in starts])
-
-    def _count(self, coded: pl.Series, features: Array) -> Sparse:
-        width = len(self.vocabulary) + 1
-        words = features.take(coded.explode(empty_as_null=False).to_physical().to_numpy(), mode="clip")
-        cells = np.repeat(np.arange(len(coded)) * width, coded.list.len().to_numpy()) + words
-        entries, counts = np.unique(cells, return_counts=True)
-        rows, columns = np.divmod(entries, width)
-        values = np.ones(len(entries)) if self.value == "multi_hot" else counts
-        if self.value == "tf_idf":
-            values = (1 + np.log(counts)) * np.asarray(self.idf)[columns]
-            values /= np.sqrt(np.bincount(rows, values**2))[rows]
-        return Sparse.from_entries(rows, columns, values, len(coded), width)
