@@ -31,6 +31,8 @@ def guesses(source: DataSource, roles: Roles, missing: Sequence[str], plan: Plan
         )
     if roles.number_codes:
         yield f"read as categories too, since neighbouring numbers act unlike: {_names(roles.number_codes)}"
+    if roles.names_as_text:
+        yield f"read as text, since the letters tell of the target: {_names(roles.names_as_text)}"
     if numbered := [it for it in roles.inputs.get("dates", []) if source.columns[it].type == "number"]:
         yield f"read as dates, though written as numbers: {_names(numbered)}. The spec's `date_parts` says so"
     if roles.counters:
@@ -42,7 +44,7 @@ def guesses(source: DataSource, roles: Roles, missing: Sequence[str], plan: Plan
             "If one is not yet known when you predict, pass --exclude COLUMN"
         )
     worded = [*roles.inputs.get("codes", []), *roles.inputs.get("text", []), *roles.left_out.get(AN_ID, [])]
-    for name in (it for it in worded if _starts_with_numbers(source, it)):
+    for name in (it for it in dict.fromkeys(worded) if _starts_with_numbers(source, it)):
         yield (
             f"`{shorten(name)}` is taken for words, since many of its cells cannot be read as numbers or dates. "
             "If it holds quantities, write them in one way"

@@ -24,8 +24,8 @@ class Recipe:
     """The penalty on the first layer's weights."""
     bins: int
     """Ramps for each number, or 0 for none."""
-    patience: int | None = None
-    """None lets the schedule run to its end."""
+    keeps_best: bool = True
+    """Whether the run ends on the weights of its best epoch, or of its last."""
     width: int = 128
     depth: int = 2
     members: int = 4
@@ -33,7 +33,7 @@ class Recipe:
     embedding: int = 8
 
 
-def recipe_for(rows: int, numbers: int, wide: bool, has_text: bool, predicts_numbers: bool) -> Recipe:
+def recipe_for(rows: int, numbers: int, wide: bool, predicts_numbers: bool) -> Recipe:
     """Labels are noisier targets than numbers, so they get more regularization and fewer epochs."""
     batch_size = 32 * 2 ** bisect_right([2_000, 8_000, 25_000, 200_000], rows)
     validation = 10 if rows < 100_000 else 5
@@ -42,8 +42,6 @@ def recipe_for(rows: int, numbers: int, wide: bool, has_text: bool, predicts_num
     if rows < _TINY:
         # An epoch is one step here.
         return Recipe(batch_size, validation, 300, 0.01, 0, 0, 0, width=32, members=1)
-    if has_text:
-        return Recipe(batch_size, validation, min(epochs, 6 if rows > 5_000 else 20), 0.002, 0.5, 0, bins, 3, 32, 1, 1)
     if wide:
         return Recipe(batch_size, validation, min(epochs, 20), 0.003, 0.1, 0, bins, width=256, members=1)
     members = 4 if rows < 100_000 else 2

@@ -17,6 +17,10 @@ _MOST_ONE_HOT = 32
 _OFTEN = 10
 """An id with this many rows on average is worth learning."""
 _FEWEST_DATES = 10
+_FEWEST_NAMES = 100
+_LEAST_GAIN = 0.03
+"""The share of the target's variance that the letters of new names must explain. Chance gives under 0.01."""
+_REPEATS = 3
 
 EXCLUDED = "excluded"
 AN_ID = "an id"
@@ -36,6 +40,8 @@ class Roles:
     """Ids that repeat often enough to be embedded."""
     number_codes: list[str] = field(default_factory=list)
     """Whole numbers that are read as categories too."""
+    names_as_text: list[str] = field(default_factory=list)
+    """Too short to look like text, but their letters tell of the target."""
     counters: list[str] = field(default_factory=list)
     """Inputs that count the rows, and that the target follows."""
     strong: list[str] = field(default_factory=list)
@@ -48,6 +54,7 @@ def assign_roles(
     roles = Roles(targets)
     evidence = TableEvidence(source.cells, source.columns, [(name, it.type) for name, it in targets.items()])
     names = [name for name in source.columns if name not in targets]
+    roles.names_as_text = [name for name in names if name not in excluded and _is_telling_name(source, evidence, name)]
     reasons = {
         name: EXCLUDED if name in excluded else _reason_to_leave_out(source, evidence, name, roles, len(names) == 1)
         for name in names
@@ -61,6 +68,8 @@ def assign_roles(
             roles.left_out.setdefault(reason, []).append(name)
         else:
             _take(source, evidence, name, roles, len(names) == 1)
+    if len(roles.inputs) > 1:
+        _embed_repeating_texts(source, roles)
     if not roles.inputs:
         why = [f"{listing(map(shorten, names))}: {reason}" for reason, names in roles.left_out.items()]
         hints = [*why, "--include COLUMN keeps a column all the same"] if why else []
@@ -90,7 +99,7 @@ def _reason_to_leave_out(
         often = column.rows - column.missing >= _OFTEN * column.distinct
         if not often or any(evidence.gives_away(name, *target) for target in targets):
             return _A_GROUP
-    elif evidence.is_id(name):
+    elif evidence.is_id(name) and name not in roles.names_as_text:
         return AN_ID
     if not alone and any(evidence.restates(name, *target) for target in targets):
         return "a copy of the target"
@@ -103,7 +112,7 @@ def _take(source: DataSource, evidence: TableEvidence, name: str, roles: Roles, 
     column = source.columns[name]
     categories = "categories" if column.distinct <= _MOST_ONE_HOT else "codes"
     kinds = [{"number": "numbers", "date": "dates", "vector": "vectors", "text": "text"}.get(column.type, categories)]
-    if column.joins_tags and column.distinct > _MOST_ONE_HOT:
+    if (column.joins_tags and column.distinct > _MOST_ONE_HOT) or name in roles.names_as_text:
         kinds = ["text"]
     elif evidence.numbers_dates(name):
         kinds = ["dates"]
@@ -121,6 +130,27 @@ def _take(source: DataSource, evidence: TableEvidence, name: str, roles: Roles, 
         roles.counters.append(name)
     if not alone and any(evidence.gives_away(name, target, it.type) for target, it in roles.targets.items()):
         roles.strong.append(name)
+
+
+def _is_telling_name(source: DataSource, evidence: TableEvidence, name: str) -> bool:
+    """Names of a word or two, most of them too rare to learn one by one. Those with digits are codes."""
+    if name in source.cells.table.bookkeeping or _is_nested(source, name):
+        return False
+    column = source.columns[name]
+    if column.type != "category" or column.joins_tags or evidence.is_named_code(name):
+        return False
+    if column.distinct < max(_FEWEST_NAMES, (column.rows - column.missing) / _OFTEN):
+        return False
+    sample = source.cells.column(name).sample.text
+    worth = evidence.text_worth([name]) if 2 * sample.str.contains(r"\d").sum() < len(sample) else None
+    return worth is not None and worth.gain >= _LEAST_GAIN
+
+
+def _embed_repeating_texts(source: DataSource, roles: Roles) -> None:
+    """Words only add to the answer. As a category too, a text can act together with the other columns."""
+    for column in (source.columns[name] for name in roles.inputs.get("text", [])):
+        if column.rows - column.missing >= _REPEATS * column.distinct:
+            roles.inputs.setdefault("codes", []).append(column.name)
 
 
 def _is_nested(source: DataSource, name: str) -> bool:

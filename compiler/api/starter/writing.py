@@ -17,6 +17,7 @@ from ...plan.names import ColumnFinder
 from ...views.constructs import spell_value
 from .recipe import Recipe, recipe_for
 from .roles import Roles
+from .text_recipe import TextRecipe, text_recipe
 
 _COMMENT_WIDTH = 96
 _WIDE = 300
@@ -34,7 +35,9 @@ def spec_text(path: str | None, source: DataSource, reading: Reading, roles: Rol
     numbers = [columns[name] for name in roles.inputs.get("numbers", [])]
     wide = "vectors" in roles.inputs or len(numbers) > _WIDE
     predicts_numbers = any(guess.task == "numbers" for guess in roles.targets.values())
-    recipe = recipe_for(rows, len(numbers), wide, "text" in roles.inputs, predicts_numbers)
+    recipe = recipe_for(rows, len(numbers), wide, predicts_numbers)
+    if text := text_recipe(source, roles, recipe, holdout.kind):
+        recipe = text.training
     origin = shorten(path.rpartition("/")[2], 60) if path else "a table that you pass as `data`"
     header = [
         *_comment(f"Predicts {_names(roles.targets)} from {plural(rows, 'row')} of {origin}."),
@@ -48,12 +51,14 @@ def spec_text(path: str | None, source: DataSource, reading: Reading, roles: Rol
     ]
     if recipe.l1:
         lets.append(f"let penalty = {spell_value(recipe.l1, 1)}")
-    inputs = _inputs(columns, roles, recipe, lets)
+    if text:
+        lets = text.lets() if text.alone else [*lets, *text.lets()]
+    inputs = _inputs(columns, roles, recipe, lets, text)
     blocks = {
-        "data": _data(path, reading, roles, recipe, holdout),
-        "model": _model(columns, roles, recipe, inputs),
-        "train": _train(recipe, validates=holdout.kind != "none"),
-        "tune": _tune(recipe),
+        "data": _data(path, reading, roles, recipe, holdout, bagged=bool(text and text.bagged)),
+        "model": _model(columns, roles, recipe, inputs, text),
+        "train": _train(recipe, text, validates=holdout.kind != "none"),
+        "tune": _tune(recipe, text),
     }
     parts = [header, lets, *([f"{name} {{", *lines, "}"] for name, lines in blocks.items())]
     return "\n\n".join("\n".join(lines) for lines in parts) + "\n"
@@ -71,7 +76,9 @@ def _columns(names: Sequence[str]) -> str:
     return spell_column(names[0]) if len(names) == 1 else f"[{', '.join(map(spell_column, names))}]"
 
 
-def _data(path: str | None, reading: Reading, roles: Roles, recipe: Recipe, holdout: Holdout) -> list[str]:
+def _data(
+    path: str | None, reading: Reading, roles: Roles, recipe: Recipe, holdout: Holdout, bagged: bool
+) -> list[str]:
     lines = [f"source = {quote(path)}"] if path else []
     for name, value in msgspec.structs.asdict(reading).items():
         if value != getattr(Reading(), name):
@@ -89,7 +96,7 @@ def _data(path: str | None, reading: Reading, roles: Roles, recipe: Recipe, hold
     if roles.order:
         lines += _comment("To predict the future, write last(…) below, and:")
         lines.append(f"# order = {shorten(spell_column(roles.order), 200)}")
-    return [*lines, f"validation = {recipe.validation}%"]
+    return [*lines, "validation = folds" if bagged else f"validation = {recipe.validation}%"]
 
 
 def _setting(name: str, value: object) -> str:
@@ -100,25 +107,35 @@ def _setting(name: str, value: object) -> str:
     return str(value or "none")
 
 
-def _model(columns: Mapping[str, ColumnFacts], roles: Roles, recipe: Recipe, inputs: Mapping[str, str]) -> list[str]:
+def _model(
+    columns: Mapping[str, ColumnFacts], roles: Roles, recipe: Recipe, inputs: Mapping[str, str], text: TextRecipe | None
+) -> list[str]:
     lines = [
         line for reason, names in roles.left_out.items() for line in _comment(f"Left out, {reason}: {_names(names)}")
     ]
     lines += [f"input {name} = {chain}" for name, chain in inputs.items()]
-    joined = f"concat({', '.join(inputs)})" if len(inputs) > 1 else next(iter(inputs))
-    penalty = ", kernel_regularizer = l1(penalty)" if recipe.l1 else ""
-    stages = [f"dense(width, gelu{extra}) -> dropout(drop)" for extra in [penalty, *[""] * (recipe.depth - 1)]]
-    lines += ["", *(_comment("The l1 penalty lets the first layer ignore inputs that do not help.") if penalty else [])]
-    lines.append(f"hidden = {' -> '.join([joined, *stages])}")
+    if table := [name for name in inputs if name != "words"]:
+        joined = f"concat({', '.join(table)})" if len(table) > 1 else table[0]
+        penalty = ", kernel_regularizer = l1(penalty)" if recipe.l1 else ""
+        stages = [f"dense(width, gelu{extra}) -> dropout(drop)" for extra in [penalty, *[""] * (recipe.depth - 1)]]
+        lines += [
+            "",
+            *(_comment("The l1 penalty lets the first layer ignore inputs that do not help.") if penalty else []),
+        ]
+        lines.append(f"hidden = {' -> '.join([joined, *stages])}")
+    lines += _comment(text.explanation()) if text else []
     for name, guess in roles.targets.items():
-        activation = {"classes": ", softmax", "yes_no": ", sigmoid", "numbers": ""}[guess.task]
+        activation = {"classes": "softmax", "yes_no": "sigmoid", "numbers": None}[guess.task]
         if guess.task == "classes" and columns[name].type == "number":
             lines += _comment("These numbers are taken as classes. To predict a quantity, end in dense(1).")
-        lines.append(f"output {spell_column(name)} = hidden -> dense({guess.units}{activation})")
+        plain = f"hidden -> dense({guess.units}{f', {activation}' if activation else ''})"
+        lines.append(f"output {spell_column(name)} = {text.output(guess.units, activation) if text else plain}")
     return lines
 
 
-def _inputs(columns: Mapping[str, ColumnFacts], roles: Roles, recipe: Recipe, lets: list[str]) -> dict[str, str]:
+def _inputs(
+    columns: Mapping[str, ColumnFacts], roles: Roles, recipe: Recipe, lets: list[str], text: TextRecipe | None
+) -> dict[str, str]:
     """A list of columns that two inputs read is added to `lets`."""
     inputs: dict[str, str] = {}
 
@@ -139,16 +156,19 @@ def _inputs(columns: Mapping[str, ColumnFacts], roles: Roles, recipe: Recipe, le
     add("categories", roles.inputs.get("categories", []), "one_hot")
     add("codes", roles.inputs.get("codes", []), f"ordinal(min_count = 3) -> embedding({recipe.embedding})")
     add("dates", roles.inputs.get("dates", []), "date_parts")
-    add("words", roles.inputs.get("text", []), "tf_idf(max_tokens = 20000, min_count = 2)")
+    add("words", roles.inputs.get("text", []), text.encoder() if text else "")
     add("vectors", roles.inputs.get("vectors", []), "auto")
     add("block", pixels, "standardize(std = global)")
     return inputs
 
 
-def _tune(recipe: Recipe) -> list[str]:
+def _tune(recipe: Recipe, text: TextRecipe | None) -> list[str]:
+    opening = [*_comment("Only `mlp tune` reads this block."), *(text.ranges() if text else [])]
+    if text and text.alone:
+        return opening
     penalty = f"penalty = log_uniform({spell_value(recipe.l1 / 10, 1)}, {spell_value(recipe.l1 * 10, 1)})"
     return [
-        *_comment("Only `mlp tune` reads this block."),
+        *opening,
         f"width = choice({recipe.width // 2}, {recipe.width}, {recipe.width * 2})",
         f"drop = uniform(0, {recipe.dropout * 1.4 + 0.1:.1g})",
         f"rate = log_uniform({spell_value(recipe.rate / 5, 1)}, {spell_value(recipe.rate * 3, 1)})",
@@ -157,16 +177,17 @@ def _tune(recipe: Recipe) -> list[str]:
     ]
 
 
-def _train(recipe: Recipe, validates: bool) -> list[str]:
+def _train(recipe: Recipe, text: TextRecipe | None, validates: bool) -> list[str]:
     stopping = [
         *_comment("The run ends on the weights of its best epoch."),
-        f"patience = {recipe.patience or recipe.epochs}",
+        f"patience = {recipe.epochs}",
     ]
+    adamw = "adamw(cosine_decay(rate), weight_decay = decay, beta_2 = 0.95)"
     return [
-        "optimizer = adamw(cosine_decay(rate), weight_decay = decay, beta_2 = 0.95)",
+        f"optimizer = {text.optimizer() if text and text.alone else adamw}",
         f"batch_size = {recipe.batch_size}",
         f"epochs = {recipe.epochs}",
-        *(stopping if validates else []),
+        *(stopping if validates and recipe.keeps_best else []),
         *(
             [*_comment("Several copies are trained and averaged."), f"members = {recipe.members}"]
             if recipe.members > 1

@@ -12,11 +12,13 @@ from ..columns.cells import Cells, Column, Rows
 from ..columns.profile import Profile
 from ..matrices import Array
 from . import identifiers, relations
+from .texts import TextWorth, text_worth
 
 _SAMPLE_ROWS = 6_000
 _FEWEST_ROWS = 20
 _FEWEST_CODES = 10
 _MOST_WITNESSES = 100
+_TEXT_ROWS = 1_000
 _ROUGH = 0.5
 _STRONG = 0.5
 
@@ -29,6 +31,7 @@ class TableEvidence:
     ) -> None:
         self._cells, self._columns, self._parts = cells, columns, parts or {}
         self._targets = [(name, kind) for name, kind in targets if kind in ("number", "category")]
+        self._label_sets: list[Column] = [(name, "category") for name, kind in targets if kind == "tags"]
         self._sampled: dict[Column, Array] = {}
 
     def is_id(self, name: str) -> bool:
@@ -132,6 +135,25 @@ class TableEvidence:
         is_number = self._columns[name].type == "number"
         return relations.settles(_gaps_lowest(pair[0]), pair[1], is_number, target_type == "number")
 
+    def text_worth(self, names: Sequence[str], beside: Sequence[str] = ()) -> TextWorth | None:
+        """What these columns' words add to the other columns, for texts that are new. None if nothing shows."""
+        targets = [*self._targets, *self._label_sets]
+        if not targets:
+            return None
+        texts = pl.DataFrame({name: self._cells.column(name).text.gather(self._sample) for name in names})
+        known = np.all([~np.isnan(self._values(*target)) for target in targets], axis=0)
+        rows = np.flatnonzero(known & texts.to_struct().is_first_distinct().to_numpy())
+        # One common class, or one common amount, must leave room for the rare ones.
+        firsts = pl.DataFrame({"target": self._values(*targets[0])[rows], "row": rows})
+        rows = firsts.filter(pl.int_range(pl.len()).over("target") < 0.6 * _TEXT_ROWS)["row"].to_numpy()[:_TEXT_ROWS]
+        if len(rows) < 2 * _FEWEST_ROWS:
+            return None
+        others = [(name, kind) for name in beside if (kind := self._columns[name].type) != "vector"]
+        table = np.column_stack(
+            [np.empty((len(rows), 0)), *(self._scaled(*it, rows) for it in others[:_MOST_WITNESSES])]
+        )
+        return text_worth(texts[rows].get_columns(), table, np.hstack([self._scaled(*it, rows) for it in targets]))
+
     def repeats_in(self, name: str, part: str) -> bool:
         """Whether this is a repeated id whose values stand in the training rows and in the other part."""
         other = self._parts[part]
@@ -187,7 +209,12 @@ class TableEvidence:
 
     def _outcomes(self, name: str, kind: ColumnType, rows: Array) -> Array:
         values = _gaps_lowest(self._values(name, kind)[rows])
-        return relations.ranks(values)[:, None] if kind == "number" else relations.indicators(values)
+        return relations.ranks(values)[:, None] if kind != "category" else relations.indicators(values)
+
+    def _scaled(self, name: str, kind: ColumnType, rows: Array) -> Array:
+        """The column's outcomes, with a mean of 0 and a total variance of 1."""
+        outcomes = self._outcomes(name, kind, rows)
+        return np.asarray((outcomes - outcomes.mean(axis=0)) / (np.sqrt(outcomes.var(axis=0).sum()) or 1))
 
     def _pair(self, name: str, target: str, target_type: ColumnType) -> tuple[Array, Array] | None:
         kind = self._columns[name].type
