@@ -10,10 +10,13 @@ import pytest
 from hypothesis import strategies as st
 from support import compiled, parquet
 
+from mlpspec.backends.keras.network import Network, make_optimizer
 from mlpspec.backends.native import memory
 from mlpspec.backends.native.engine import NativeEngine
 from mlpspec.backends.native.job import Job
 from mlpspec.backends.native.target import host
+from mlpspec.common.progress import Progress
+from mlpspec.training.epochs import Training
 
 ROWS, HELD_OUT = 150, 30
 _NARROWER = {8: ("haswell", "+avx2,+fma"), 4: ("x86-64-v2", "")}
@@ -82,6 +85,34 @@ def prepared(model, train):
     result = compiled(f"data {{ validation = last({HELD_OUT}) }} model {{ {model} }} train {{ {train} }}", table)
     plan, dataset = result.checked_plan(), result.dataset
     return plan, *(dataset.fitted.encode(plan, dataset.parts[part]) for part in ("train", "validation"))
+
+
+def trained(plan, *parts, cores=2, **options):
+    engine = NativeEngine(plan, {}, cores, **options)
+    training = Training(engine, *parts, Progress())
+    training.run()
+    return engine, training.state.history[-1]
+
+
+def assert_matches_fit(spec, lanes, sharing, at_end):
+    plan, train, validation = prepared(*spec)
+    with guard_pages(at_end):
+        engine, record = trained(
+            plan, train, validation, cores=sharing.threads, sharing=sharing, target=target_with(lanes)
+        )
+    model = Network(plan, {}).compile(make_optimizer(plan))
+    model.jit_compile = False
+    (x, y), held_out = (
+        tuple([it.dense() for it in each] if len(each) > 1 else each[0].dense() for each in (part.inputs, part.targets))
+        for part in (train, validation)
+    )
+    history = model.fit(x, y, plan.effective_batch_size, shuffle=False, verbose=0).history
+    assert record["loss"] == pytest.approx(history["loss"][0], rel=1e-4)
+    for (name, ours), theirs in zip(engine.weights().items(), model.get_weights(), strict=True):
+        np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=1e-5, err_msg=name)
+    if not plan.train.optimizer["use_ema"]:
+        loss = model.evaluate(*held_out, len(validation), verbose=0, return_dict=True)["loss"]
+        assert record["val_loss"] == pytest.approx(loss, rel=1e-4)
 
 
 _WIDTHS = st.sampled_from([1, 2, 17, 33, 64, 100, 293])

@@ -12,8 +12,9 @@ SAME_WIDTH = [
     *("dropout(0.1)", "alpha_dropout(10%)", "gaussian_noise(0.1)", "gaussian_dropout(0.2)", "prelu"),
     *("batch_norm", "batch_norm(center = false)", "layer_norm", "layer_norm(scale = false)"),
     *("relu(max_value = 2)", "leaky_relu(0.1)", "threshold(0.1, 0)", "celu(2)", "softsign"),
+    *("scale", "scale(6, l1)"),
 ]
-NEW_WIDTH = ["dense", "glu"]
+NEW_WIDTH = ["dense", "glu", "periodic"]
 NESTING = ["repeat", "residual"]
 MERGES = ["add", "multiply", "average", "concat"]
 INDEX_READERS = ["embedding"]
@@ -49,6 +50,10 @@ def chains(draw, width, depth=2):
         elif kind == "repeat":
             inner, _ = draw(chains(width, 0))
             stages.append(f"repeat({draw(st.integers(0, 2))}, {inner} -> dense({width}, tanh))")
+        elif kind == "periodic":
+            length = draw(st.integers(1, 3))
+            stages.append(f"periodic({length}, frequencies = {draw(st.integers(1, 5))})")
+            width *= length
         else:
             width = draw(st.integers(1, 6))
             stages.append(f"dense(2 * {width}, glu)" if kind == "glu" else draw(dense_layers(width)))

@@ -1,6 +1,7 @@
 """The Keras call that each construct stands for. The back end makes these calls; an export prints them."""
 
 import keyword
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,6 +34,11 @@ class KerasCall:
 
     path: str
     arguments: dict[str, Any]
+
+    @property
+    def is_function(self) -> bool:
+        """It takes a tensor before its arguments, and has no name."""
+        return self.path.startswith(("activations.", "ops."))
 
     def given(self, **more: Any) -> "KerasCall":
         return KerasCall(self.path, self.arguments | more)
@@ -86,10 +92,16 @@ def optimizer_call(plan: Plan) -> KerasCall:
             "decay_rate": decay,
         }
         call = call.given(learning_rate=KerasCall("optimizers.schedules.InverseTimeDecay", schedule))
-    if optimizer.name == "muon" and call.arguments.pop("exclude_outputs", True):
-        # Keras advises AdamW for the output layer. It searches for these patterns in each weight's path.
-        call = call.given(exclude_layers=[f"{LAYER_PATH}{name}(__1)?/" for name in _output_layers(plan.model)])
+    if optimizer.name == "muon":
+        # Keras advises AdamW for output layers and embeddings. It searches for these patterns in each weight's path.
+        outputs = _output_layers(plan.model) if call.arguments.pop("exclude_outputs", True) else []
+        patterns = [f"{LAYER_PATH}{name}(__1)?/" for name in outputs] + periodic_patterns(plan.model)
+        call = call.given(exclude_layers=patterns) if patterns else call
     return call
+
+
+def periodic_patterns(model: ModelPlan) -> list[str]:
+    return [f"{LAYER_PATH}{it.keras_name}__[13]/" for it in model.layers if kind_of(it.layer.name).expands]
 
 
 def _output_layers(model: ModelPlan) -> list[str]:
@@ -104,17 +116,17 @@ def _output_layers(model: ModelPlan) -> list[str]:
 
 
 def layer_calls(model: ModelPlan, layer: LayerPlan, prefix: str = "") -> list[KerasCall]:
-    """The Keras layers, in order, that make up one of ours. A path in `activations` is a plain function."""
+    """The Keras layers, in order, that make up one of ours. Some may be plain functions."""
     index_count = next((it.index_count for it in model.inputs if it.keras_name == layer.inputs[0]), None)
-    calls = _unnamed_calls(layer.layer, index_count)
+    composed = _COMPOSED.get(layer.layer.name)
+    calls = composed(layer.layer, layer.width) if composed else _unnamed_calls(layer.layer, index_count)
     # The plan's names have no double underscore, so these cannot clash with them.
     names = [f"{layer.keras_name}__{position}" for position in range(1, len(calls))] + [layer.keras_name]
     # Keras names a plain function's operation itself, as `celu` or `celu_1`, which is how we would name this layer.
     if calls[0].path == "layers.Activation" and _is_ever_a_function(layer.layer, model):
         names[-1] += "__layer"
     return [
-        call.given(name=prefix + name) if call.path.startswith("layers.") else call
-        for call, name in zip(calls, names, strict=True)
+        call if call.is_function else call.given(name=prefix + name) for call, name in zip(calls, names, strict=True)
     ]
 
 
@@ -143,6 +155,46 @@ def _unnamed_calls(layer: Construct, index_count: int | None) -> list[KerasCall]
     # Keras cannot save an Identity layer that has a regularizer.
     penalized = KerasCall("layers.Activation", {"activation": "linear", "activity_regularizer": penalty})
     return [call, activation, *([penalized] if penalty else [])]
+
+
+def _periodic_calls(layer: Construct, width: int) -> list[KerasCall]:
+    length, frequencies = layer.integer("output_dim"), layer.integer("frequencies")
+    waves = {
+        "equation": "bf,fk->bfk",
+        "output_shape": (width // length, frequencies),
+        "bias_axes": "fk",
+        "kernel_initializer": KerasCall("initializers.RandomNormal", {"stddev": float(layer.number("stddev"))}),
+        "bias_initializer": _uniform_within(math.pi),
+    }
+    maps = {
+        "equation": "bfk,fkd->bfd",
+        "output_shape": (width // length, length),
+        "bias_axes": "fd",
+        "kernel_initializer": _uniform_within(1 / math.sqrt(frequencies)),
+    }
+    return [
+        KerasCall("layers.EinsumDense", waves),
+        KerasCall("ops.cos", {}),
+        KerasCall("layers.EinsumDense", maps),
+        KerasCall("layers.Flatten", {}),
+    ]
+
+
+def _uniform_within(limit: float) -> KerasCall:
+    return KerasCall("initializers.RandomUniform", {"minval": -limit, "maxval": limit})
+
+
+def _scale_calls(layer: Construct, width: int) -> list[KerasCall]:
+    gain = float(layer.number("gain"))
+    start = KerasCall("initializers.Constant", {"value": 1 / gain})
+    call = KerasCall("layers.EinsumDense", {"equation": "bf,f->bf", "output_shape": width, "kernel_initializer": start})
+    if layer["scale_regularizer"]:
+        call = call.given(kernel_regularizer=keras_call("regularizer", layer.nested("scale_regularizer")))
+    return [call] if gain == 1 else [call, KerasCall("layers.Rescaling", {"scale": gain})]
+
+
+_COMPOSED = {"periodic": _periodic_calls, "scale": _scale_calls}
+"""The layers that Keras has no class for. Each function takes the layer and the width of its result."""
 
 
 def with_callable_inputs(plan: Plan) -> Plan:

@@ -27,7 +27,7 @@ class Term(NamedTuple):
 class LayerKind:
     """The width and the weights have no default, so every kind must state them."""
 
-    width: Literal["same", "units", "halved", "summed", "vectors"]
+    width: Literal["same", "units", "halved", "summed", "vectors", "expanded"]
     """How the width of the result follows from the inputs. See `output_width`."""
     terms: Callable[[Construct, int], list[Term]]
     """Its weights, given the layer and the width of its input. A layer that reads indices is given their count."""
@@ -50,6 +50,11 @@ class LayerKind:
     @property
     def reads_indices(self) -> bool:
         return self.width == "vectors"
+
+    @property
+    def expands(self) -> bool:
+        """It turns each number into a vector, with weights of that number's own."""
+        return self.width == "expanded"
 
     @property
     def keeps_width(self) -> bool:
@@ -76,7 +81,7 @@ class LayerKind:
                 return input_widths[0] // 2
             case "summed":
                 return sum(input_widths)
-            case "vectors":
+            case "vectors" | "expanded":
                 return input_widths[0] * layer.integer("output_dim")
 
 
@@ -92,6 +97,16 @@ def _kernel_and_bias(layer: Construct, width: int) -> list[Term]:
 
 def _vectors(layer: Construct, index_count: int) -> list[Term]:
     return [Term("vectors", (index_count, layer.integer("output_dim")))]
+
+
+def _waves_and_maps(layer: Construct, width: int) -> list[Term]:
+    waves, length = (width, layer.integer("frequencies")), layer.integer("output_dim")
+    maps = [Term("weights", (*waves, length)), Term("biases", (width, length))]
+    return [Term("frequencies", waves), Term("phases", waves), *maps]
+
+
+def _factors(layer: Construct, width: int) -> list[Term]:
+    return [Term("scales", (width,))]
 
 
 def _slopes(layer: Construct, width: int) -> list[Term]:
@@ -113,6 +128,8 @@ _DROPOUT = LayerKind("same", _no_weights, random=True, drops=True, straight=True
 KINDS = {
     "dense": LayerKind("units", _kernel_and_bias),
     "embedding": LayerKind("vectors", _vectors),
+    "periodic": LayerKind("expanded", _waves_and_maps),
+    "scale": LayerKind("same", _factors, straight=True),
     "prelu": LayerKind("same", _slopes),
     "batch_norm": LayerKind("same", _with_moving_statistics, straight=True, normalizes="batch"),
     "layer_norm": LayerKind("same", _scales_and_offsets, normalizes="row"),

@@ -14,11 +14,18 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 from llvmlite import binding as llvm
 from llvmlite import ir
-from native_support import ROWS, guard_pages, needs_guard_pages, prepared, target_with, trainable_specs
+from native_support import (
+    ROWS,
+    assert_matches_fit,
+    guard_pages,
+    needs_guard_pages,
+    prepared,
+    trainable_specs,
+    trained,
+)
 from support import ROOT
 
 from mlpspec import MlpError
-from mlpspec.backends.keras.network import Network, make_optimizer
 from mlpspec.backends.native import engine as native
 from mlpspec.backends.native import origin
 from mlpspec.backends.native.crew import Crew
@@ -27,9 +34,7 @@ from mlpspec.backends.native.emitter.driver import write_driver
 from mlpspec.backends.native.engine import NativeEngine
 from mlpspec.backends.native.sharing import Sharing, choose_sharing
 from mlpspec.backends.native.target import Target, host
-from mlpspec.common.progress import Progress
 from mlpspec.data.matrices import Dense
-from mlpspec.training.epochs import Training
 
 EVERYTHING = """
   input numbers = x
@@ -43,36 +48,8 @@ EVERYTHING = """
 SETTINGS = "batch_size = 50 epochs = 1"
 
 
-def trained(plan, *parts, cores=2, **options):
-    engine = NativeEngine(plan, {}, cores, **options)
-    training = Training(engine, *parts, Progress())
-    training.run()
-    return engine, training.state.history[-1]
-
-
 def bits(engine):
     return {name: values.tobytes() for name, values in engine.variables().items()}
-
-
-def assert_matches_fit(spec, lanes, sharing, at_end):
-    plan, train, validation = prepared(*spec)
-    with guard_pages(at_end):
-        engine, record = trained(
-            plan, train, validation, cores=sharing.threads, sharing=sharing, target=target_with(lanes)
-        )
-    model = Network(plan, {}).compile(make_optimizer(plan))
-    model.jit_compile = False
-    (x, y), held_out = (
-        tuple([it.dense() for it in each] if len(each) > 1 else each[0].dense() for each in (part.inputs, part.targets))
-        for part in (train, validation)
-    )
-    history = model.fit(x, y, plan.effective_batch_size, shuffle=False, verbose=0).history
-    assert record["loss"] == pytest.approx(history["loss"][0], rel=1e-4)
-    for (name, ours), theirs in zip(engine.weights().items(), model.get_weights(), strict=True):
-        np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=1e-5, err_msg=name)
-    if not plan.train.optimizer["use_ema"]:
-        loss = model.evaluate(*held_out, len(validation), verbose=0, return_dict=True)["loss"]
-        assert record["val_loss"] == pytest.approx(loss, rel=1e-4)
 
 
 @needs_guard_pages

@@ -139,10 +139,9 @@ def _build(plan: Plan) -> Iterator[str]:
         sources = ", ".join(map(_variable, layer.inputs))
         tensor = f"[{sources}]" if len(layer.inputs) > 1 else sources
         for call in layer_calls(model, layer):
-            function = call.path.startswith("activations.")
             tensor = (
                 _python(call).replace("(", f"({tensor}{', ' if call.arguments else ''}", 1)
-                if function
+                if call.is_function
                 else f"{_python(call)}({tensor})"
             )
         yield f"    {_variable(layer.keras_name)} = {tensor}"

@@ -29,7 +29,7 @@ _SPARE_FRAMES = 500
 def make(call: KerasCall) -> Any:
     arguments = {name: make(it) if isinstance(it, KerasCall) else it for name, it in call.arguments.items()}
     maker = reduce(getattr, call.path.split("."), keras)
-    return partial(maker, **arguments) if call.path.startswith("activations.") else maker(**arguments)
+    return partial(maker, **arguments) if call.is_function else maker(**arguments)
 
 
 def make_optimizer(plan: Plan) -> Any:

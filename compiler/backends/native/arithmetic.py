@@ -7,7 +7,7 @@ COMPARISONS = frozenset({"less", "at_most", "equal", "unequal"})
 ELEMENTWISE = COMPARISONS | {
     *("add", "subtract", "multiply", "divide", "remainder", "negate", "absolute", "floor", "sqrt"),
     *("and", "or", "xor", "select", "convert", "copy"),
-    *("exp", "expm1", "log", "log1p", "tanh", "erfc", "cos", "power"),
+    *("exp", "expm1", "log", "log1p", "tanh", "erfc", "sin", "cos", "power"),
 }
 """`divide` and `remainder` take whole numbers only with a positive constant divisor, and round towards zero."""
 

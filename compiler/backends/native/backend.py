@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ...plan import Construct, Plan
+from ...plan.layer_kinds import kind_of
 from .. import Obstacle
 from .pace import steps_to_a_call
 from .sharing import choose_sharing
@@ -25,6 +26,9 @@ class _NativeBackend:
             for construct in (layer.layer, layer.layer.arguments.get("activation")):
                 if isinstance(construct, Construct) and construct.name in NOT_LOWERED:
                     return Obstacle(f"`{construct.name}` has no native form", layer.line)
+            # It takes means along each axis of a kernel, and this one has three.
+            if kind_of(layer.layer.name).expands and plan.train.optimizer.name == "adafactor":
+                return Obstacle(f"`{layer.layer.name}` has no native form under `adafactor`", layer.line)
         return None
 
     def describe(self, plan: Plan, cores: int) -> list[str]:

@@ -6,6 +6,7 @@ Besides the element-wise ones, there are:
 - `view`, another matrix's memory from an offset and with a stride of its own.
 - `fetch` and `densify`, which read a step's rows from a dense or a sparse source, and `emit`, which hands rows back.
 - `product`; `take`, sparse rows times a table; and `spread`, the transpose of sparse rows times a matrix.
+- `block_product` and `block_dots`, which are many small products side by side.
 - `reduce`, along one axis; `transpose`; `stack`, one matrix under another; and `pack`, which closes the rows' gaps.
 - `random`, numbers from a seed; and `store`, which gives a variable its value for the next step.
 """
@@ -38,6 +39,12 @@ class Key(NamedTuple):
 class Reducing(NamedTuple):
     how: Reduction
     axis: int
+
+
+class Blocks(NamedTuple):
+    count: int
+    flipped: bool
+    """Whether each block of the left matrix is transposed."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -197,6 +204,20 @@ class Graph:
             return self.node("product", [left, right], (rows, columns), detail=flipped)
         pairs = [[self.part_of(left, 0 if flipped else 1, it), self.part_of(right, 0, it)] for it in stretches]
         return self._sum("product", pairs, (rows, columns), flipped)
+
+    def block_product(self, left: Node, right: Node, blocks: Blocks) -> Node:
+        """Each block of the left's columns times the same block of the right's rows, one result under another."""
+        rows = left.shape[1] if blocks.flipped else blocks.count * left.shape[0]
+        return self.node(
+            "block_product", list(map(self.in_memory, (left, right))), (rows, right.shape[1]), detail=blocks
+        )
+
+    def block_dots(self, left: Node, right: Node, count: int) -> Node:
+        """Each block of the left's rows times the transpose of the same block of the right's, side by side."""
+        shape, inputs = (left.shape[0] // count, right.shape[0]), list(map(self.in_memory, (left, right)))
+        if stretches := self._batch_stretches(left.shape[1]):
+            return self._sum("block_dots", [[self.part_of(x, 1, it) for x in inputs] for it in stretches], shape, count)
+        return self.node("block_dots", inputs, shape, detail=count)
 
     def _batch_stretches(self, length: int) -> list[range]:
         if self.sharing.by != "batch" or length != self.batch:

@@ -17,8 +17,12 @@ from .graph import Tensor
 class Layer:
     construct: Construct
     inputs: list[Tensor]
-    weights: Mapping[str, Array]
-    """By Keras's names for them, such as `kernel`."""
+    parts: list[Mapping[str, Array]]
+    """The weights of each Keras layer in it that has any, by Keras's names for them, such as `kernel`."""
+
+    @property
+    def weights(self) -> Mapping[str, Array]:
+        return self.parts[0] if self.parts else {}
 
     @property
     def input(self) -> Tensor:
@@ -62,6 +66,15 @@ def _embedding(layer: Layer) -> Tensor:
     return vectors.apply("Gather", layer.input.cast(np.int64)).apply("Flatten")
 
 
+def _periodic(layer: Layer) -> Tensor:
+    """The numbers' axis goes first, so that each number's map is one product for the whole batch."""
+    waves, maps = layer.parts
+    numbers = layer.input.apply("Transpose")
+    angles = numbers.apply("Unsqueeze", numbers.graph.constant([2], np.int64)) * waves["kernel"][:, None]
+    vectors = (angles + waves["bias"][:, None]).apply("Cos").apply("MatMul", maps["kernel"])
+    return vectors.apply("Transpose", perm=[1, 0, 2]).apply("Flatten") + maps["bias"].ravel()
+
+
 def _unchanged(layer: Layer) -> Tensor:
     return layer.input
 
@@ -76,6 +89,8 @@ LAYERS: dict[str, Callable[[Layer], Tensor]] = {
     "layer_norm": _layer_norm,
     "prelu": lambda layer: layer.input.apply("PRelu", layer.weights["alpha"]),
     "embedding": _embedding,
+    "periodic": _periodic,
+    "scale": lambda layer: layer.input * (layer.weights["kernel"] * layer.construct.number("gain")),
     "concat": lambda layer: layer.inputs[0].apply("Concat", *layer.inputs[1:], axis=1),
     "add": lambda layer: reduce(operator.add, layer.inputs),
     "multiply": lambda layer: reduce(operator.mul, layer.inputs),

@@ -12,7 +12,7 @@ from llvmlite import ir
 
 from ..schedule.routines import Routine
 from ..target import Target
-from . import lookups, loops, philox, products
+from . import blocks, lookups, loops, philox, products
 from .driver import write_driver
 from .frame import Frame
 
@@ -21,6 +21,7 @@ _LOOPS: dict[str, Callable[[Frame], None]] = {
     for it in (
         *(loops.pointwise, loops.reduce, loops.transpose, loops.stack, loops.pack, loops.emit),
         *(lookups.fetch, lookups.take, lookups.spread, lookups.densify, products.product, philox.random),
+        *(blocks.block_product, blocks.block_dots),
     )
 }
 _MOST_ROUTINES = 2_000

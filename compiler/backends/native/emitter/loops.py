@@ -30,10 +30,7 @@ def reduce(frame: Frame) -> None:
             total.set(
                 join(total.get(), frame.compute(row, column, lanes).where(frame.first_lanes(count, lanes), start))
             )
-        joined = total.get()
-        while half := joined.lanes // 2:
-            joined = join(joined.shuffled(range(half)), joined.shuffled(range(half, 2 * half)))
-        result.at(row).store(joined.first_lane())
+        result.at(row).store(total.get().folded(join))
 
 
 def transpose(frame: Frame) -> None:

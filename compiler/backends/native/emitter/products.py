@@ -43,16 +43,30 @@ def choose_tile(rows: int, vectors: int, registers: int, evenly: bool) -> Tile:
     return min(fitting, key=time)
 
 
+class Factors(NamedTuple):
+    left: Matrix
+    right: Matrix
+    left_transposed: bool
+    depth: int
+
+
 def product(frame: Frame) -> None:
+    left, right, *_ = frame.operands
+    multiply(frame, Factors(left, right, frame.routine.detail, right.shape[0]), 0, frame.rows)
+
+
+def multiply(frame: Frame, factors: Factors, top: Index, rows: int) -> None:
+    """The product makes so many of the routine's rows, from `top` on."""
     lanes = frame.lanes
     vectors = -(-frame.width // lanes)
-    tile = choose_tile(frame.rows, vectors, frame.target.registers, evenly=frame.has_functions)
+    tile = choose_tile(rows, vectors, frame.target.registers, evenly=frame.has_functions)
     with (
         _tiles(frame, vectors * lanes, tile.vectors * lanes) as (column, old_columns),
-        _tiles(frame, frame.rows, tile.rows) as (row, old_rows),
+        _tiles(frame, rows, tile.rows) as (own_row, old_rows),
     ):
+        row = own_row + top if top else own_row
         _prefetch(frame, tile, row, column)
-        sums = _sums(frame, tile, row, column)
+        sums = _sums(frame, factors, tile, own_row, column)
         places = [(down, across * lanes) for down in range(tile.rows) for across in range(tile.vectors)]
         is_short = len(frame.routine.steps) <= _MOST_UNROLLED_STEPS and not frame.has_functions
         if is_short and old_rows == old_columns == 0:
@@ -75,11 +89,11 @@ def _tiles(frame: Frame, length: int, size: int) -> Iterator[tuple[Value, Index]
         yield start, wanted - start if length % size else 0
 
 
-def _sums(frame: Frame, tile: Tile, row: Value, column: Value) -> list[Value]:
-    left_transposed, lanes, (left, right, *_) = frame.routine.detail, frame.lanes, frame.operands
+def _sums(frame: Frame, of: Factors, tile: Tile, row: Value, column: Value) -> list[Value]:
+    (left, right, left_transposed, _), lanes = of, frame.lanes
     left, right = left.at(0, row) if left_transposed else left.at(row), right.at(0, column)
     sums = [[frame.local(frame.constant(0, "float32", lanes)) for _ in range(tile.vectors)] for _ in range(tile.rows)]
-    with frame.loop(0, right.shape[0]) as depth:
+    with frame.loop(0, of.depth) as depth:
         factors, across = left.at(depth) if left_transposed else left.at(0, depth), right.at(depth)
         vectors = [across.at(0, lanes * at).load(lanes) for at in range(tile.vectors)]
         for down, totals in enumerate(sums):

@@ -1,6 +1,6 @@
 """Values in generated code. Arithmetic on them writes LLVM instructions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -116,6 +116,13 @@ class Value(Arithmetic):
         """The lanes at those places, counting on into the other vector."""
         mask = ir.Constant(type_of("int32", len(places)), list(places))
         return self.of(self.builder.shuffle_vector(self.raw, (other or self).raw, mask))
+
+    def folded(self, join: Callable[[Self, Self], Self]) -> Self:
+        """The scalar that joining all of its lanes gives."""
+        half = self.lanes // 2
+        if not half:
+            return self.first_lane()
+        return join(self.shuffled(range(half)), self.shuffled(range(half, 2 * half))).folded(join)
 
     def first_lane(self) -> Self:
         return self.of(self.builder.extract_element(self.raw, ir.IntType(32)(0)))

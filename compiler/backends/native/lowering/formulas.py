@@ -98,7 +98,7 @@ def _cross_entropy_by_number(logits: Tensor, numbers: Tensor) -> list[Tensor]:
 
 FORMULAS: dict[str, Callable[..., Any]] = {
     **{name: _primitive(name.lower()) for name in ("Exp", "Expm1", "Log", "Log1p", "Tanh", "Erfc", "Sqrt")},
-    **{name: _primitive(name.lower()) for name in ("Cos", "Floor", "Less", "Equal")},
+    **{name: _primitive(name.lower()) for name in ("Sin", "Cos", "Floor", "Less", "Equal")},
     "AddV2": Tensor.__add__,
     "BiasAdd": Tensor.__add__,
     "AddN": lambda *terms: reduce(Tensor.__add__, terms),

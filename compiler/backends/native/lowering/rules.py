@@ -9,6 +9,7 @@ import numpy as np
 
 from ....data.matrices import Array
 from ..primitives import NotLowered
+from .einsum import einsum
 from .formulas import one_hot
 from .tensors import Space, Tensor
 
@@ -140,6 +141,7 @@ RULES: dict[str, Callable[[Call], Any]] = {
     "LeakyReluGrad": lambda call: call[0].where(call[1] > 0, call[0] * call.attributes["alpha"]),
     "OneHot": lambda call: call[2].where(one_hot(call[0], call.numbers(1)[0]), call[3]),
     "MatMul": _matrix_product,
+    "Einsum": lambda call: einsum(call.attributes["equation"].decode(), *call.tensors()),
     "GatherV2": _gather,
     "UnsortedSegmentSum": _segment_sum,
     "Sum": _sum,

@@ -61,6 +61,8 @@ class Tensor(Arithmetic):
     shape: Shape
     factors: tuple[Self, Self] | None = None
     """If it is a product."""
+    flat: Self | None = None
+    """If it is a matrix whose columns were cut into blocks. Work on that matrix keeps the vectors along the batch."""
 
     @property
     def graph(self) -> Graph:
@@ -85,11 +87,18 @@ class Tensor(Arithmetic):
     def apply(self, primitive: str, *operands: Self, dtype: str = "") -> Self:
         everything = [self, *operands]
         shape = np.broadcast_shapes(*(it.shape for it in everything))
+        if any(it.flat and it.shape == shape for it in everything) and all(it._flattens_in(shape) for it in everything):
+            first, *rest = (it.reshaped([prod(it.shape[:-2]), -1]) for it in everything)
+            return first.apply(primitive, *rest, dtype=dtype).reshaped(shape)
         if len(shape) > 2 and any(it.shape != shape and prod(it.shape[:-1]) > 1 for it in everything):
             raise NotLowered("a broadcast over three axes")
         extent = extent_of(shape)
         node = self.graph.elementwise(primitive, [self.space.kept(it.node, extent) for it in everything], dtype)
         return self.of(self.space.kept(node, extent), shape)
+
+    def _flattens_in(self, shape: Shape) -> bool:
+        """It has both of that shape's last two axes or neither, so it can broadcast to it with the two as one."""
+        return (1, 1, *self.shape)[-2:] in (shape[-2:], (1, 1))
 
     def converted(self, dtype: str) -> Self:
         return self if dtype == self.dtype else self.apply("convert", dtype=dtype)
@@ -100,7 +109,10 @@ class Tensor(Arithmetic):
     def reshaped(self, shape: Sequence[int]) -> Self:
         """One length may be -1."""
         whole = tuple(prod(self.shape) // -prod(shape) if length < 0 else int(length) for length in shape)
-        return self.of(self.graph.reshape(self.node, extent_of(whole)), whole)
+        source = self.flat or self
+        is_cut = len(whole) == 3 and len(source.shape) == 2 and whole[0] == source.shape[0]
+        node = self.graph.reshape(source.node, extent_of(whole))
+        return type(self)(self.space, node, whole, flat=source if is_cut else None)
 
     def transposed(self) -> Self:
         return self.of(self.graph.transpose(self.node), self.shape[::-1])
@@ -112,13 +124,25 @@ class Tensor(Arithmetic):
 
     def reduced(self, how: Reduction, axes: Sequence[int], keep: bool = True) -> Self:
         axes = [axis % len(self.shape) for axis in axes]
+        kept = tuple(1 if axis in axes else length for axis, length in enumerate(self.shape))
+        if len(self.shape) <= 2:
+            result = self.of(self._reduced_matrix(how, list(map(self.matrix_axis, axes))), kept)
+        elif kept == self.shape:
+            result = self
+        elif prod(kept) == 1:
+            result = self.of((self.flat or self)._reduced_matrix(how, [0, 1]), kept)
+        elif kept[1:] == self.shape[1:]:
+            result = self.reshaped([self.shape[0], -1]).reduced(how, [0]).reshaped(kept)
+        else:
+            raise NotLowered("an axis of a tensor that has three")
+        return result if keep else result.reshaped([it for axis, it in enumerate(self.shape) if axis not in axes])
+
+    def _reduced_matrix(self, how: Reduction, axes: list[int]) -> Node:
         extent = self.node.shape
         node, flip = self.space.kept(self.node, extent), is_kept_transposed(extent, self.space.tables)
-        for axis in sorted(map(self.matrix_axis, axes), key=lambda it: -extent[it]):
+        for axis in sorted(axes, key=lambda it: -extent[it]):
             node = self.graph.reduce(node, how, 1 - axis if flip else axis)
-        kept = tuple(1 if axis in axes else length for axis, length in enumerate(self.shape))
-        result = self.of(self.space.kept(node, extent), kept)
-        return result if keep else result.reshaped([it for axis, it in enumerate(self.shape) if axis not in axes])
+        return self.space.kept(node, extent)
 
     def sliced(self, axis: int, stretch: range) -> Self:
         shape = tuple(len(stretch) if at == axis % len(self.shape) else it for at, it in enumerate(self.shape))

@@ -9,7 +9,7 @@ from ..primitives import Extent, Node
 
 POINTWISE = ELEMENTWISE | {"broadcast", "store"}
 _FREE = frozenset({"buffer", "constant", "view"})
-HEADS = frozenset({"product", "fetch"})
+HEADS = frozenset({"product", "block_product", "fetch"})
 """Their loops can pass each vector on to element-wise work."""
 
 

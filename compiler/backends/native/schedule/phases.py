@@ -114,8 +114,10 @@ class _Scheduler:
             return [1 - kernel.main.detail.axis]
         if kernel.op in ("fetch", "densify", "emit"):
             return [0]
-        if kernel.op == "stack":
+        if kernel.op in ("stack", "block_product"):
             return [1]
+        if kernel.op == "block_dots":
+            return []
         return [1, 0] if self._by_batch and kernel.shape[1] == self._graph.batch else [0, 1]
 
     def _split(self, kernel: Kernel, axis: int) -> dict[int, Box]:
@@ -132,6 +134,8 @@ def _work(kernel: Kernel, lanes: int) -> int:
     each = 2 + len(kernel.body)
     if main and main.op == "product":
         each += main.inputs[1].shape[0]
+    elif main and main.op == "block_product":
+        each += main.inputs[1].shape[0] // main.detail.count
     elif kernel.op in ("random", "take", "spread"):
         each += 30
     return rows * -(-columns // lanes) * each

@@ -120,8 +120,10 @@ def _main_accesses(main: Node) -> list[Access]:
             axes = [whole, (0, 1)]
         case "stack":
             axes = [by_column] * len(main.inputs)
-        case "take" | "spread":
+        case "take" | "spread" | "block_product":
             axes = [whole, by_column]
+        case "block_dots":
+            axes = [whole, whole]
         case "reduce":
             return []
         case _:
