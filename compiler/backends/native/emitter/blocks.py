@@ -13,9 +13,12 @@ _MOST_LEFT_ROWS = 4
 def block_product(frame: Frame) -> None:
     (count, flipped), (left, right, *_) = frame.routine.detail, frame.operands
     rows, depth = frame.rows // count, right.shape[0] // count
-    with frame.loop(0, count) as block:
-        factors = Factors(left.at(0, block * (left.shape[1] // count)), right.at(block * depth), flipped, depth)
-        multiply(frame, factors, block * rows, rows)
+    # A result that takes few products is limited by memory, which is fastest when it is written row by row.
+    tall = 1 if depth < rows and frame.has_functions else rows
+    with frame.loop(0, count) as block, frame.loop(0, rows, tall) as row:
+        own = left.at(0, block * (left.shape[1] // count))
+        factors = Factors(own.at(0, row) if flipped else own.at(row), right.at(block * depth), flipped, depth)
+        multiply(frame, factors, block * rows + row, tall)
 
 
 def block_dots(frame: Frame) -> None:
