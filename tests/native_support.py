@@ -139,6 +139,8 @@ _LAYERS = [
     "dropout(0.2)",
     "gaussian_noise(0.1)",
     "prelu",
+    "scale(3, l2(0.001))",
+    "periodic(2, frequencies = 5)",
 ]
 _OPTIMIZERS = [
     "sgd(0.02)",

@@ -6,10 +6,12 @@ The costs need only be right to within a factor of three.
 from typing import NamedTuple
 
 from ..plan import LayerPlan, Plan
-from ..plan.costs import FLOAT_BYTES, forward_flops, input_row_bytes
+from ..plan.costs import FLOAT_BYTES, cosine_count, forward_flops, input_row_bytes
 from ..plan.layer_kinds import kind_of
 
 WORDS_PER_ROW = 100
+PRODUCTS_PER_COSINE = 16
+"""A cosine takes about as long as so many multiplications in a dense layer."""
 _SLICE_SECONDS = 0.2
 _SLICE_BYTES = 16 << 20
 
@@ -50,4 +52,5 @@ def sparse_layers(plan: Plan) -> list[LayerPlan]:
 def _row_flops(plan: Plan) -> int:
     widths = plan.model.widths
     skipped = sum(2 * max(0, widths[it.inputs[0]] - WORDS_PER_ROW) * it.width for it in sparse_layers(plan))
-    return forward_flops(plan) - plan.train.members * skipped
+    cosines = 2 * PRODUCTS_PER_COSINE * sum(map(cosine_count, plan.model.layers))
+    return forward_flops(plan) + plan.train.members * (cosines - skipped)

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from .facts import ColumnFacts, is_image
-from .layer_kinds import Term, parameter_terms
-from .types import ColumnType, Construct, InputPlan, Plan
+from .layer_kinds import Term, kind_of, parameter_terms
+from .types import ColumnType, Construct, InputPlan, LayerPlan, Plan
 
 FLOAT_BYTES = 4
 SPARSE_ROW_BYTES = 1_200
@@ -21,9 +21,21 @@ def layer_terms(plan: Plan) -> dict[str, list[Term]]:
 
 
 def forward_flops(plan: Plan) -> int:
-    """Multiplications and additions in the dense layers, for one row."""
+    """Multiplications and additions in the dense and periodic layers, for one row."""
     terms = [term for terms in layer_terms(plan).values() for term in terms]
-    return 2 * plan.train.members * sum(term.size for term in terms if term.role == "weights")
+    return 2 * plan.train.members * sum(term.size for term in terms if term.role in ("weights", "frequencies"))
+
+
+def cosine_count(layer: LayerPlan) -> int:
+    """How many a layer takes for one row. They are held in memory, and may far outnumber its results."""
+    if not kind_of(layer.layer.name).expands:
+        return 0
+    return layer.width // layer.layer.integer("output_dim") * layer.layer.integer("frequencies")
+
+
+def widest_layer(plan: Plan) -> int:
+    """The most values for one row in any tensor that a layer makes."""
+    return max(max(it.width, cosine_count(it)) for it in plan.model.layers)
 
 
 def optimizer_slots(optimizer: Construct) -> int:
@@ -70,4 +82,5 @@ def training_bytes(plan: Plan) -> int:
     state = model.parameters + model.trainable_parameters * (1 + optimizer_slots(train.optimizer))
     rows = plan.effective_batch_size
     read = sum(declared.width for declared in model.inputs if not declared.sparse)
-    return FLOAT_BYTES * (state + rows * (read + 2 * train.members * sum(it.width for it in model.layers)))
+    made = sum(it.width + 2 * cosine_count(it) for it in model.layers)
+    return FLOAT_BYTES * (state + rows * (read + 2 * train.members * made))

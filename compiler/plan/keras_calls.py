@@ -26,6 +26,8 @@ MODULES = {
 ACTIVATION_LAYERS = {"relu": "ReLU", "leaky_relu": "LeakyReLU", "elu": "ELU"}
 LAYER_PATH = "(^|/|__)"
 """What comes before a layer's name in a weight's path: nothing, a model, or a member's prefix."""
+OUTPUT_WEIGHTS = "(__1)?/"
+"""What follows an output layer's name in the pattern for its weights."""
 
 
 @dataclass(frozen=True)
@@ -95,13 +97,11 @@ def optimizer_call(plan: Plan) -> KerasCall:
     if optimizer.name == "muon":
         # Keras advises AdamW for output layers and embeddings. It searches for these patterns in each weight's path.
         outputs = _output_layers(plan.model) if call.arguments.pop("exclude_outputs", True) else []
-        patterns = [f"{LAYER_PATH}{name}(__1)?/" for name in outputs] + periodic_patterns(plan.model)
+        periodic = [it.keras_name for it in plan.model.layers if kind_of(it.layer.name).expands]
+        ends = [name + OUTPUT_WEIGHTS for name in outputs] + [f"{name}__[13]/" for name in periodic]
+        patterns = [LAYER_PATH + it for it in ends]
         call = call.given(exclude_layers=patterns) if patterns else call
     return call
-
-
-def periodic_patterns(model: ModelPlan) -> list[str]:
-    return [f"{LAYER_PATH}{it.keras_name}__[13]/" for it in model.layers if kind_of(it.layer.name).expands]
 
 
 def _output_layers(model: ModelPlan) -> list[str]:
@@ -118,7 +118,7 @@ def _output_layers(model: ModelPlan) -> list[str]:
 def layer_calls(model: ModelPlan, layer: LayerPlan, prefix: str = "") -> list[KerasCall]:
     """The Keras layers, in order, that make up one of ours. Some may be plain functions."""
     index_count = next((it.index_count for it in model.inputs if it.keras_name == layer.inputs[0]), None)
-    composed = _COMPOSED.get(layer.layer.name)
+    composed = COMPOSED.get(layer.layer.name)
     calls = composed(layer.layer, layer.width) if composed else _unnamed_calls(layer.layer, index_count)
     # The plan's names have no double underscore, so these cannot clash with them.
     names = [f"{layer.keras_name}__{position}" for position in range(1, len(calls))] + [layer.keras_name]
@@ -193,7 +193,7 @@ def _scale_calls(layer: Construct, width: int) -> list[KerasCall]:
     return [call] if gain == 1 else [call, KerasCall("layers.Rescaling", {"scale": gain})]
 
 
-_COMPOSED = {"periodic": _periodic_calls, "scale": _scale_calls}
+COMPOSED = {"periodic": _periodic_calls, "scale": _scale_calls}
 """The layers that Keras has no class for. Each function takes the layer and the width of its result."""
 
 

@@ -8,6 +8,7 @@ import onnxruntime
 
 from ..data.matrices import Array, Matrix
 from ..plan import InputPlan, OutputPlan, Plan
+from ..plan.costs import widest_layer
 from .folder import RunFolder, damaged, misfit
 from .scoring.readout import read_out
 
@@ -24,7 +25,7 @@ class OnnxModel:
     def __init__(self, path: Path, plan: Plan, content: bytes | None = None) -> None:
         self._path, self._plan, self._model = path, plan, plan.model
         self._content = content or RunFolder(path.parent).content(path.name)
-        self._batch_rows = max(64, _BATCH_VALUES // max(plan.model.widths.values()))
+        self._batch_rows = max(64, _BATCH_VALUES // max(widest_layer(plan), *plan.model.widths.values()))
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 3
         # Threads that spin between calls would take the cores from reading and encoding.

@@ -317,6 +317,13 @@ STACKS = {
         layers.Dense(4, lambda x: keras.activations.gelu(x, True)),
         layers.LayerNormalization(),
     ],
+    "scale(3, l1(0.01)) -> periodic(2, frequencies = 3)": lambda: [
+        layers.EinsumDense("bf,f->bf", 5, kernel_regularizer=regularizers.L1(0.01)),
+        layers.Rescaling(3.0),
+        layers.EinsumDense("bf,fk->bfk", (5, 3), keras.ops.cos, "fk"),
+        layers.EinsumDense("bfk,fkd->bfd", (5, 2), bias_axes="fd"),
+        layers.Flatten(),
+    ],
 }
 
 

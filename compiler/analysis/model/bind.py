@@ -25,13 +25,17 @@ SPARSE_WIDTH = 512
 class _KerasNames:
     """Keras and ONNX take only unique ASCII names."""
 
-    def __init__(self) -> None:
+    def __init__(self, has_cosines: bool) -> None:
+        self._has_cosines = has_cosines
         self._taken: set[str] = set()
         self._counts: Counter[str] = Counter()
 
     def take(self, wanted: str, otherwise: str) -> str:
         letters = unicodedata.normalize("NFKD", wanted).encode("ascii", "ignore").decode()
         stem = re.sub(r"^[^A-Za-z]+|_$", "", re.sub(r"[^A-Za-z0-9]+", "_", letters))[:60] or otherwise
+        # Keras names the cosines of a periodic layer itself, as `cos`, `cos_1` and so on.
+        if self._has_cosines and re.fullmatch(r"cos(_\d+)?", stem):
+            stem += f"_{otherwise}"
         name = stem
         while name.lower() in self._taken:
             self._counts[stem] += 1
@@ -49,7 +53,7 @@ def bind(
     steps = -(-rows.get("train", 0) // train.integer("batch_size")) * train.integer("epochs")
     optimizer = plan_optimizer(train.nested("optimizer"), steps, findings)
 
-    namer = _KerasNames()
+    namer = _KerasNames(any(it.use and it.use.layer_kind.expands for it in program.graph.nodes))
     live = program.graph.live()
     names: dict[Tensor, str] = {it: namer.take(it.name, "input") for it in program.graph.inputs if it in live}
     outputs = [_output(goal, draft, facts, sized, namer, names, findings) for goal in draft.goals]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from ...plan import Construct
 from .keras_objects import Config
 
 
@@ -13,6 +14,8 @@ class Layer:
     inputs: list[str]
     stage: str = ""
     """Its text in a chain. A layer that only reshapes has none."""
+    composed: Construct | None = None
+    """The layer of ours that it is, if it replaces several of Keras's."""
 
     @property
     def config(self) -> Config:

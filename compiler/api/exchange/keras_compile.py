@@ -6,7 +6,7 @@ from typing import Any
 from ...language import catalogue
 from ...language.syntax.strings import quote
 from ...plan import Construct, OutputPlan
-from ...plan.keras_calls import LAYER_PATH
+from ...plan.keras_calls import LAYER_PATH, OUTPUT_WEIGHTS
 from ...views.constructs import spell_briefly, spell_value
 from .graph import Graph
 from .keras_graph import DIGITS
@@ -44,9 +44,9 @@ def optimizer_text(compiled: Config, lost: list[str]) -> Iterator[str]:
     if not (optimizer := compiled.get("optimizer")):
         return
     excluded = _config(optimizer).get("exclude_layers")
-    if excluded == []:
-        optimizer = optimizer | {"config": optimizer["config"] | {"exclude_outputs": False}}
     is_ours = all(pattern.startswith(LAYER_PATH) for pattern in excluded or ())
+    if excluded is not None and is_ours and not any(pattern.endswith(OUTPUT_WEIGHTS) for pattern in excluded):
+        optimizer = optimizer | {"config": optimizer["config"] | {"exclude_outputs": False}}
     yield from _spelled("optimizer", optimizer, lost, ["exclude_layers"] if is_ours else [])
 
 

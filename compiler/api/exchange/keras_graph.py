@@ -7,6 +7,7 @@ from math import prod
 from typing import Any
 
 from ...views.constructs import spell_layer, spell_value
+from .composed_layers import PARTS, join_composed_layers
 from .graph import Graph, Layer
 from .keras_objects import Config, Unsupported, account_for_the_rest, construct_of, find_entry, unwrapped
 from .own_layers import MEMBER, ensemble_averages, unscaling
@@ -27,7 +28,7 @@ def unsupported_layers(model: Config) -> Iterator[str]:
         if kind == "Sequential":
             yield from unsupported_layers(layer)
         elif not own or not (
-            kind in (*_RESHAPING, "Activation") or find_entry("layer", kind) or find_entry("merge", kind)
+            kind in (*_RESHAPING, *PARTS, "Activation") or find_entry("layer", kind) or find_entry("merge", kind)
         ):
             yield f"layer `{layer['config'].get('name')}` is a {kind}"
 
@@ -45,6 +46,7 @@ def read_graph(model: Config) -> Graph:
                 graph.lost.append(f"that layer `{layer['name']}` is called with training=True")
             _add_sequence(graph, [layer], list(_sources(layer["inbound_nodes"])))
         graph.outputs = _outputs(unwrapped(config["output_layers"]))
+    join_composed_layers(graph)
     endings, flat = _take_out_endings(graph), dict[str, bool]()
     for name, layer in graph.layers.items():
         flat[name], lost = _is_flat(layer, flat), list[str]()
@@ -119,6 +121,8 @@ def _is_flat(layer: Layer, flat: dict[str, bool]) -> bool:
 
 def _stage(layer: Layer, graph: Graph, flat: dict[str, bool], lost: list[str]) -> str:
     kind = layer.kind
+    if layer.composed:
+        return spell_layer(layer.composed, DIGITS)
     if kind == "InputLayer":
         if None in layer.config["batch_shape"][1:]:
             raise Unsupported("an input whose width is not fixed")

@@ -9,9 +9,10 @@ from typing import Any
 from ...common.diagnostics import failure
 from ...common.wording import shorten
 from ...plan import Plan
-from ...plan.keras_calls import with_callable_inputs
+from ...plan.keras_calls import KerasCall, with_callable_inputs
 from .isolation import own_seeds, own_settings
 from .libraries import keras, tf
+from .network import make
 
 
 def load_safely(path: Path) -> Any:
@@ -25,6 +26,12 @@ def load_safely(path: Path) -> Any:
 def configuration(path: Path) -> dict[str, Any]:
     """The model as this version of Keras describes it, whichever version saved it."""
     return dict(keras.saving.serialize_keras_object(load_safely(path)))
+
+
+def configuration_of(call: KerasCall) -> dict[str, Any]:
+    """How a saved model describes the layer that this call makes."""
+    with own_seeds():
+        return dict(keras.saving.serialize_keras_object(make(call)))
 
 
 def default_arguments(serialized: dict[str, Any]) -> dict[str, Any]:

@@ -42,7 +42,7 @@ class Reducing(NamedTuple):
 
 
 class Blocks(NamedTuple):
-    count: int
+    how_many: int
     flipped: bool
     """Whether each block of the left matrix is transposed."""
 
@@ -207,7 +207,7 @@ class Graph:
 
     def block_product(self, left: Node, right: Node, blocks: Blocks) -> Node:
         """Each block of the left's columns times the same block of the right's rows, one result under another."""
-        rows = left.shape[1] if blocks.flipped else blocks.count * left.shape[0]
+        rows = left.shape[1] if blocks.flipped else blocks.how_many * left.shape[0]
         return self.node(
             "block_product", list(map(self.in_memory, (left, right))), (rows, right.shape[1]), detail=blocks
         )

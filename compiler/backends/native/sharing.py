@@ -4,8 +4,9 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from ...plan import Plan
+from ...plan.costs import cosine_count
 from ...plan.layer_kinds import kind_of
-from ..slices import WORDS_PER_ROW, sparse_layers
+from ..slices import PRODUCTS_PER_COSINE, WORDS_PER_ROW, sparse_layers
 
 _PRODUCTS_PER_THREAD = 500_000
 """A smaller share of a step is over before the threads have passed its results to each other."""
@@ -38,11 +39,13 @@ def choose_sharing(plan: Plan, cores: int) -> Sharing:
     batch, widths, sparse = plan.effective_batch_size, plan.model.widths, sparse_layers(plan)
     dense = [it for it in plan.model.layers if kind_of(it.layer.name).is_dense and it not in sparse]
     weights = sum(widths[it.inputs[0]] * it.width for it in dense)
-    terms = 3 * weights + 2 * _PRODUCTS_PER_SPARSE_TERM * WORDS_PER_ROW * sum(it.width for it in sparse)
+    cosines = sum(map(cosine_count, plan.model.layers))
+    terms = 3 * (weights + PRODUCTS_PER_COSINE * cosines)
+    terms += 2 * _PRODUCTS_PER_SPARSE_TERM * WORDS_PER_ROW * sum(it.width for it in sparse)
     work = plan.train.members * batch * terms + _PRODUCTS_PER_UPDATE * plan.model.trainable_parameters
     threads = max(1, min(cores, work // _PRODUCTS_PER_THREAD))
     # Threads that share the batch pass weights to each other, and those that share the units pass activations.
-    activations = batch * sum(it.width for it in [*dense, *sparse])
+    activations = batch * (cosines + sum(it.width for it in [*dense, *sparse]))
     rows_are_apart = not any(kind_of(it.layer.name).mixes_rows for it in plan.model.layers)
     suits_batch = rows_are_apart and activations > weights and batch >= _LEAST_ROWS_PER_THREAD * threads
     return Sharing(threads, "batch" if suits_batch else "units")

@@ -38,7 +38,7 @@ def _member(
     tensors = dict(inputs)
     for layer in model.layers:
         graph.scope = prefix + layer.keras_name
-        names = (call.arguments.get("name") for call in layer_calls(model, layer, prefix))
+        names = (call.arguments.get("name", "") for call in layer_calls(model, layer, prefix))
         parts: list[Mapping[str, Array]] = [weights[name] for name in names if name in weights]
         tensors[layer.keras_name] = result_of(Layer(layer.layer, [tensors[it] for it in layer.inputs], parts))
     return tensors

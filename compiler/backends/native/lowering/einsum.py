@@ -13,13 +13,13 @@ def einsum(equation: str, first: Tensor, second: Tensor) -> Tensor:
     given, result = equation.split("->")
     one, other = given.split(",")
     lengths = dict(zip(one + other, first.shape + second.shape, strict=True))
-    shape, (batch, block, *_) = tuple(lengths[it] for it in result), one
-    count = lengths[block]
+    shape, batch, block = tuple(lengths[it] for it in result), one[:1], one[1:2]
+    count = lengths.get(block, 1)
     for i, j in ((one[2:], other[2:]), (other[2:], one[2:])):
         if (other[:2], result) == (batch + block, block + i + j) and len(i) <= len(j) <= 1:
             return _summed_over_batch(*((first, second) if i == one[2:] else (second, first)), count, shape)
     i, j = other[1:-1], other[1:][-1:]
-    if other[0] == block and result[:2] == batch + block and (one[2:], result[2:]) in ((i, j), (j, i)):
+    if other[:1] == block and result[:2] == batch + block and (one[2:], result[2:]) in ((i, j), (j, i)):
         return _weighted(first, second, Blocks(count, flipped=one[2:] == j), shape)
     raise NotLowered(f"the einsum {equation}")
 

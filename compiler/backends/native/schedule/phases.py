@@ -135,7 +135,7 @@ def _work(kernel: Kernel, lanes: int) -> int:
     if main and main.op == "product":
         each += main.inputs[1].shape[0]
     elif main and main.op == "block_product":
-        each += main.inputs[1].shape[0] // main.detail.count
+        each += main.inputs[1].shape[0] // main.detail.how_many
     elif kernel.op in ("random", "take", "spread"):
         each += 30
     return rows * -(-columns // lanes) * each
