@@ -1,4 +1,5 @@
 import json
+import re
 
 import keras
 import numpy as np
@@ -21,7 +22,7 @@ def test_shapes_and_counts_are_those_of_the_keras_model(text):
     assert [tensor.shape for tensor in model.outputs] == [(None, output.width) for output in plan.model.outputs]
     prefix = "member1__" if plan.train.members > 1 else ""
     for layer in plan.model.layers:
-        own = [it for it in model.layers if it.name in (prefix + layer.keras_name, f"{prefix}{layer.keras_name}__1")]
+        own = [it for it in model.layers if re.fullmatch(rf"{prefix}{layer.keras_name}(__\d)?", it.name)]
         assert sum(it.count_params() for it in own) == layer.parameters
         assert all(it.output.shape == (None, layer.width) for it in own if it.name == prefix + layer.keras_name)
 

@@ -1,12 +1,12 @@
 """The two layers that are made of several Keras parts, from their arithmetic to their saved forms."""
 
-import subprocess
-import sys
+import runpy
 
 import keras
 import numpy as np
 import onnxruntime
 import pytest
+from forked import python_with_keras
 from native_support import assert_matches_fit, needs_guard_pages, prepared, trained
 
 import mlpspec
@@ -90,13 +90,26 @@ def test_plain_keras_loads_a_trained_model_in_safe_mode():
     engine.save("model.keras")
     np.save("rows.npy", parts[1].inputs[0].dense())
     code = """
-import sys, keras, numpy as np
+import sys; sys.modules["mlpspec"] = None
+import keras, numpy as np
 np.save("result.npy", keras.saving.load_model("model.keras", safe_mode=True)(np.load("rows.npy")).numpy())
-assert "mlpspec" not in sys.modules
 """
-    subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
+    python_with_keras(code)
     (ours,) = engine.evaluate(engine.pack_for_scoring(parts[1], np.arange(len(parts[1])))).predictions
     np.testing.assert_allclose(np.load("result.npy"), ours, atol=1e-5)
+
+
+def test_the_usual_place_for_them_draws_no_warning_and_exports_as_a_program():
+    spec = """
+      model {
+        input x[3]
+        input z[2]
+        output y = concat(x -> periodic, z) -> scale(6) -> dense(4) -> periodic -> dense(1)
+      }
+    """
+    assert not mlpspec.compile(spec).warnings
+    mlpspec.export(mlpspec.compile(spec), "python", "program.py")
+    assert runpy.run_path("program.py")["build"]().count_params() == mlpspec.compile(spec).parameters
 
 
 @pytest.mark.parametrize("name", ["cos", "cos_1", "scale", "periodic"])
@@ -110,6 +123,7 @@ def test_a_let_hides_the_layer_of_its_name():
     lets = "let scale = 2  let periodic = dense(4 * scale, relu)"
     spec = mlpspec.compile(f"{lets}  model {{ input x[3] output y = x -> periodic -> dense(scale) }}")
     assert [(it.layer.name, it.width) for it in spec.plan.model.layers] == [("dense", 8), ("dense", 2)]
+    assert not spec.warnings
 
 
 @pytest.mark.parametrize(

@@ -139,12 +139,13 @@ def _build(plan: Plan) -> Iterator[str]:
         sources = ", ".join(map(_variable, layer.inputs))
         tensor = f"[{sources}]" if len(layer.inputs) > 1 else sources
         for call in layer_calls(model, layer):
-            tensor = (
+            result = (
                 _python(call).replace("(", f"({tensor}{', ' if call.arguments else ''}", 1)
                 if call.is_function
                 else f"{_python(call)}({tensor})"
             )
-        yield f"    {_variable(layer.keras_name)} = {tensor}"
+            tensor = _variable(layer.keras_name)
+            yield f"    {tensor} = {result}"
     inputs = _one_or_named({it.keras_name: _variable(it.keras_name) for it in model.inputs})
     yield (
         f"    model = keras.Model({inputs}, "
