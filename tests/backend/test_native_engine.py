@@ -42,7 +42,8 @@ EVERYTHING = """
   input words = text -> multi_hot
   input codes = [city, town] -> ordinal
   h = concat(numbers, picture, words -> dense(33), words -> dropout(0.1) -> dense(2), codes -> embedding(3))
-    -> periodic(1, 3) -> scale(2) -> dense(100, gelu) -> batch_norm -> dropout(0.2) -> dense(170, tanh) -> layer_norm -> gaussian_noise(0.1)
+    -> periodic(1, 3) -> scale(2)
+    -> dense(100, gelu) -> batch_norm -> dropout(0.2) -> dense(170, tanh) -> layer_norm -> gaussian_noise(0.1)
   output kind = h -> dense(3, softmax)
 """
 SETTINGS = "batch_size = 50 epochs = 1"
