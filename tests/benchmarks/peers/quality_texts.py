@@ -72,8 +72,9 @@ def main(data, out):
     for name, (train, test) in tasks(data).items():
         train.to_csv(out / f"{name}.train.csv", index=False)
         test.to_csv(out / f"{name}.test.csv", index=False)
-        texts[name] = {"target": train.columns[-1], "unseen": name in UNSEEN, "linear": linear_score(train, test)}
-    (out / "texts.json").write_text(json.dumps(texts))
+        about = {"target": train.columns[-1], "rows": len(train), "unseen": name in UNSEEN}
+        texts[name] = about | {"linear": linear_score(train, test)}
+        (out / "texts.json").write_text(json.dumps(texts))
 
 
 if __name__ == "__main__":
