@@ -1,10 +1,11 @@
-"""The files in version_1/ were written by release 0.1.0, from rows.csv."""
+"""The files in version_1/ were written by release 0.1.0, from rows.csv and text_run/notes.csv."""
 
 import json
 import shutil
 
 import numpy as np
 import onnxruntime
+import polars as pl
 import pytest
 from msgspec import structs
 from support import ROOT, compiled, write
@@ -30,6 +31,15 @@ def test_an_export_gets_a_reading_for_each_column_and_predicts_as_before():
     header, *rows = (STORED / "rows.csv").read_text().replace(";", "\t").splitlines()
     alone = [predicted(write("one.tsv", f"{header}\n{row}\n"))[0] for row in rows[:8]]
     np.testing.assert_allclose(alone, before[:8], atol=1e-6)
+
+
+def test_a_run_on_text_predicts_as_before_and_trains_on_with_single_words():
+    shutil.copytree(STORED / "text_run", "old")
+    predicted, before = mlpspec.load("old").predict("old/notes.csv"), pl.read_csv("old/predicted.csv")
+    np.testing.assert_allclose(predicted["y_probability_yes"], before["y_probability_yes"], atol=1e-6)
+    resumed = mlpspec.resume("old", "old/notes.csv", {"train.epochs": 3})
+    assert len(resumed.history) == 3
+    assert [it.width for it in resumed.plan.model.inputs] == [16, 8]
 
 
 @pytest.mark.parametrize("case", PARTS)

@@ -1,20 +1,28 @@
 """Phrases and letter groups, against scikit-learn's vectorizers."""
 
+import ast
 import json
+import re
+from pathlib import Path
 
 import msgspec
 import numpy as np
+import onnxruntime
 import polars as pl
 import pytest
+from forked import python_with_keras
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from support import compiled, parquet, write
 
 import mlpspec
+from mlpspec.common.diagnostics import Source
 from mlpspec.data.columns.tokens import tokenize
 from mlpspec.data.encoders.words import Words
+from mlpspec.pipeline import Job
 from mlpspec.plan import Construct
+from mlpspec.training.search.preparing import Preparer
 
 TEXTS = ["The cat, the hat!", "the  dog\nand the cat", "", "Очень хорошо", "a", "ha ha ha hahaha", "£5 off: café"]
 
@@ -94,12 +102,26 @@ def test_rows_without_text(texts):
 
 
 @pytest.mark.parametrize(
-    "wrong", ["ngrams = 0", "letters = 3", "letters = []", "letters = [0, 3]", "letters = [2, 3, 4]"]
+    ("wrong", "said"),
+    [
+        ("ngrams = 0", "`ngrams` must be at least 1"),
+        ("ngrams = 1000000000", "`ngrams` must be at most 5"),
+        ("ngrams = [1, 2]", "`ngrams` must be a whole number"),
+        ("letters = 3", "`letters` must be a list"),
+        ("letters = []", "`letters` must not be empty"),
+        ("letters = [0, 3]", "`letters` must hold values that are at least 1"),
+        ("letters = [2, 1000000000]", "`letters` must hold values that are at most 10"),
+        ("letters = [2, 3, 4]", "`letters` must hold at most 2 values"),
+    ],
 )
-def test_wrong_sizes(wrong):
+def test_wrong_sizes(wrong, said):
     table = parquet(note=TEXTS, y=np.arange(7.0))
     (found,) = compiled(f"model {{ input x = note -> count({wrong}) output y = x -> dense(1) }}", table).diagnostics
-    assert wrong.split()[0] in found.message
+    assert said in found.message
+
+
+def test_the_ends_of_letters_may_come_in_either_order():
+    assert fitted(TEXTS, letters=[4, 2]) == fitted(TEXTS, letters=[2, 4])
 
 
 def test_the_named_set_is_as_wide_as_max_tokens():
@@ -128,6 +150,42 @@ def test_a_streamed_run_learns_from_pairs_and_its_export_encodes_them():
     words = interface.encoders.inputs["x"][0].lookup
     assert "not good" in words.phrases
     np.testing.assert_array_equal(interface.encode({"note": ["not good"]})["x"], applied(words, ["not good"]))
+
+
+def test_both_engines_onnx_and_the_keras_program_agree():
+    table, spec = notes_and_spec("tf_idf(ngrams = 3, letters = [2, 5])")
+    spec = spec.replace("sigmoid", "sigmoid, kernel_initializer = zeros")
+    changes = {"train.shuffle": False, "train.epochs": 3}
+    native, graph = (mlpspec.compile(spec, table, changes, it).run(it, quiet=True) for it in ("native", "tensorflow"))
+    assert native.plan.model.inputs[0].sparse
+    chances = native.predict(table)["y_probability_true"]
+    np.testing.assert_allclose(graph.predict(table)["y_probability_true"], chances, atol=1e-4)
+
+    mlpspec.export(native, "onnx", "model.onnx")
+    rows = mlpspec.load_interface("model.onnx").encode(table)
+    (exported,) = onnxruntime.InferenceSession("model.onnx").run(None, rows)
+    np.testing.assert_allclose(exported[:, 0], chances, atol=1e-5)
+
+    mlpspec.export(native, "python", "train.py")
+    printed = python_with_keras("import runpy, sys; sys.modules['mlpspec'] = None; runpy.run_path('train.py')")
+    scores = ast.literal_eval(re.findall(r"^validation (\{.*\})$", printed, re.MULTILINE)[0])
+    assert scores["loss"] == pytest.approx(native.metrics["validation"]["loss"], abs=1e-3)
+
+
+def test_trials_share_encoded_rows_only_if_their_terms_are_the_same():
+    table, spec = notes_and_spec("count(50, TERMS)")
+    preparer = Preparer(None)
+
+    def encoded(terms):
+        job = Job(Source("test.mlp", spec.replace("TERMS", terms)), Path.cwd(), {}, str(table))
+        return preparer.prepare(job)[0].parts
+
+    seen = []
+    for terms in ("ngrams = 1", "ngrams = 2", "letters = [2]", "letters = [2, 3]"):
+        parts = encoded(terms)
+        assert encoded(terms) is parts
+        seen.append(parts["train"].inputs[0].dense().tobytes())
+    assert len(set(seen)) == len(seen)
 
 
 def test_what_version_1_stored_of_text_keeps_to_single_words():

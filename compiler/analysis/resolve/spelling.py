@@ -20,6 +20,8 @@ _HABITS = {
     "regularizer": ["kernel_regularizer"],
     "numwords": ["max_tokens"],
     "maxfeatures": ["max_tokens"],
+    "ngramrange": ["ngrams"],
+    "mindf": ["min_count"],
     "exclude": ["except"],
     "xavier": ["glorot_uniform"],
     "xavieruniform": ["glorot_uniform"],
