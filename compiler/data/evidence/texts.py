@@ -31,11 +31,8 @@ def text_worth(texts: Sequence[pl.Series], table: Array, outcomes: Array) -> Tex
     """The columns of `table` and of `outcomes` have a mean of 0."""
     unexplained = _unexplained(table, outcomes)
     # Without a constant part the words would have to learn the mean, too.
-    strengths, axes = np.linalg.eigh(1 + sum(map(_likeness, texts), np.zeros((len(table),) * 2, np.float32)))
-    projected, errors = axes.T @ unexplained, {}
-    for ridge in _RIDGES:
-        inverse = 1 / (strengths + ridge)
-        errors[ridge] = np.square(axes @ (inverse[:, None] * projected) / (axes**2 @ inverse)[:, None]).sum()
+    likeness = sum(map(_likeness, texts), np.ones((len(table),) * 2))
+    errors = {ridge: np.square(_left_out_errors(likeness, ridge, unexplained)).sum() for ridge in _RIDGES}
     best, before = min(errors, key=errors.__getitem__), np.square(unexplained).sum()
     return TextWorth(float(1 - errors[best] / before), best) if before else TextWorth(0, max(_RIDGES))
 
@@ -53,5 +50,10 @@ def _unexplained(table: Array, outcomes: Array) -> Array:
         return outcomes
     products = table @ table.T / max(1, table.var(axis=0).sum())
     distances = products.diagonal() + products.diagonal()[:, None] - 2 * products
-    inverse = np.linalg.inv(products + np.exp(-distances / 2) + _TABLE_RIDGE * np.eye(len(table)))
+    return _left_out_errors(products + np.exp(-distances / 2), _TABLE_RIDGE, outcomes)
+
+
+def _left_out_errors(likeness: Array, ridge: float, outcomes: Array) -> Array:
+    # One `eigh` would serve every ridge, but its threads wait for each other for seconds on a busy machine.
+    inverse = np.linalg.inv(likeness + ridge * np.eye(len(likeness)))
     return np.asarray(inverse @ outcomes / inverse.diagonal()[:, None])
