@@ -68,6 +68,14 @@ def test_many_classes_get_fewer_terms():
     assert max_tokens(60) < max_tokens(3)
 
 
+def test_many_classes_in_many_rows_get_fewer_epochs():
+    def epochs(classes):
+        labels = [f"kind{row % classes}" for row in range(20_000)]
+        return compiled(proposed(note=texts(labels), y=labels)[0]).plan.train.epochs
+
+    assert epochs(60) < epochs(3)
+
+
 @pytest.mark.parametrize("telling", [True, False])
 def test_names_are_read_as_text_only_if_their_letters_tell_of_the_target(telling):
     random = np.random.default_rng(0)

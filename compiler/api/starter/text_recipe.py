@@ -19,8 +19,9 @@ _MOST_BAGGED_ROWS = 30_000
 _MOST_BAGGED_BYTES = 100_000_000
 _WEIGHTS = 12_000_000
 """Of all the members together. Each step updates every weight, so this bounds the time as well as the files."""
-_UPDATES = 15_000_000_000
-"""Weights × steps, at most, beside a table."""
+_UPDATES = 5_000_000_000
+"""Weights × steps. Training that would take more is cut short."""
+_FEWEST_EPOCHS = 3
 _TOKENS = (5_000, 200_000)
 _LEAST_GAIN = 0.01
 
@@ -87,11 +88,11 @@ def text_recipe(source: DataSource, roles: Roles, table: Recipe, holdout: str) -
     max_tokens = int(float(f"{min(max(_WEIGHTS / weights_per_token, min(_TOKENS)), max(_TOKENS)):.1g}"))
     recipe = TextRecipe(alone, table, bagged, max_tokens, 2 if units > _MANY_UNITS or not alone else 1, letters)
     if alone:
-        return _by_itself(recipe, roles, rows, members)
+        return _by_itself(recipe, roles, rows, members, weights_per_token * max_tokens)
     return _beside_a_table(recipe, source, roles, weights_per_token)
 
 
-def _by_itself(recipe: TextRecipe, roles: Roles, rows: int, members: int) -> TextRecipe:
+def _by_itself(recipe: TextRecipe, roles: Roles, rows: int, members: int, weights: int) -> TextRecipe:
     targets = roles.targets.values()
     batch_size = 32 * 2 ** bisect_right([500, 2_500, 8_000, 100_000], rows)
     numbers = any(it.task == "numbers" for it in targets)
@@ -99,11 +100,13 @@ def _by_itself(recipe: TextRecipe, roles: Roles, rows: int, members: int) -> Tex
     many = all(it.task == "classes" and it.units > _MANY_UNITS for it in targets)
     # The loss is a mean over the batch, and over an output's labels, which shrinks each gradient.
     terms = batch_size * max(1 if it.task == "classes" else it.units for it in targets)
+    # Fewer epochs cost less accuracy than larger batches do.
+    affordable = max(_FEWEST_EPOCHS, _UPDATES * batch_size // (weights * rows))
     training = replace(
         recipe.training,
         batch_size=batch_size,
         validation=10 if rows < 10_000 else 5,
-        epochs=30 if rows < 100 else 10 if rows < 200_000 else 4,
+        epochs=min(affordable, 30 if rows < 100 else 10 if rows < 200_000 else 4),
         rate=0.2 if numbers else 0.5 if many else 0.3,
         keeps_best=not many,
         members=members,
