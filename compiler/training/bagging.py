@@ -58,7 +58,7 @@ class Bagging:
         records = [it.history[min(epoch, len(it.history)) - 1] for it in self.trainings]
         scores = {name: [it[name] for it in records if not math.isnan(it[name])] for name in records[0]}
         # The members take an epoch side by side, and each one's time includes its wait for the others.
-        seconds = fmean(it["seconds"] for it in records if it["epoch"] == epoch)
+        seconds = max(it["seconds"] for it in records if it["epoch"] == epoch)
         return {name: fmean(it) if it else math.nan for name, it in scores.items()} | {
             "epoch": epoch,
             "seconds": seconds,

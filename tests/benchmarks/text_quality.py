@@ -2,23 +2,9 @@
 
 import argparse
 import json
-import tempfile
-import time
 from pathlib import Path
 
-from quality import mlp
-
-
-def measure(folder, name, target):
-    """The metrics on the test file, and the seconds of `init` and `run` together."""
-    with tempfile.TemporaryDirectory() as scratch:
-        spec, run = Path(scratch) / "spec.mlp", Path(scratch) / "run"
-        began = time.perf_counter()
-        mlp("init", folder / f"{name}.train.csv", "--target", target, "--out", spec)
-        mlp("run", spec, "--out", run)
-        seconds = time.perf_counter() - began
-        metrics = json.loads(mlp("evaluate", run, folder / f"{name}.test.csv", "--json"))["metrics"]
-    return metrics, seconds
+from quality import first_run, mlp
 
 
 def main(folder, only):
@@ -26,7 +12,8 @@ def main(folder, only):
     texts = json.loads((folder / "texts.json").read_text())
     for name in only or texts:
         task = texts[name]
-        metrics, seconds = measure(folder, name, task["target"])
+        with first_run(folder / f"{name}.train.csv", task["target"]) as (run, seconds):
+            metrics = json.loads(mlp("evaluate", run, folder / f"{name}.test.csv", "--json"))["metrics"]
         kind, score = ("RMSE", metrics["rmse"]) if "rmse" in metrics else ("Accuracy", metrics["accuracy"])
         cells = [name, "yes" if task["unseen"] else "no", f"{task['rows']:,}", kind]
         print(f"| {' | '.join(cells)} | {score:.3f} | {task['linear']:.3f} | {seconds:.0f} |", flush=True)

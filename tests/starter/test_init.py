@@ -233,7 +233,7 @@ def test_a_frame_from_python(orders):
     frame = pl.read_csv(orders)
     with pytest.warns(UserWarning) as notes:
         text = mlpspec.init(frame, "left", exclude="secret")
-    assert "left out, excluded: `secret`" in [str(it.message) for it in notes]
+    assert "left out, as you asked: `secret`" in [str(it.message) for it in notes]
     assert read_columns(mlpspec.compile(text, frame).plan) == {"when", "weight", "cents", "town", "comment"}
 
 

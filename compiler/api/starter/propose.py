@@ -115,16 +115,15 @@ def _found(source: DataSource, names: Sequence[str]) -> list[str]:
 
 
 def _holdouts(source: DataSource, roles: Roles) -> Iterator[Holdout]:
-    """The ways to get validation rows, the soundest first. A rare class can rule one out."""
+    """The ways to get validation rows, the soundest first. A rare class, or too few groups, can rule one out."""
     if source.tables.validation:
         yield Holdout("source")
     if source.rows - max(source.columns[name].missing for name in roles.targets) >= _FEWEST_TO_SPLIT:
         evidence = TableEvidence(source.cells, source.columns)
-        if roles.order and (evidence.is_in_order(roles.order) or evidence.has_times_of_day(roles.order)):
-            yield Holdout("last", roles.group)
-        if roles.group:
-            yield Holdout("random", roles.group)
-        yield Holdout("random")
+        by_date = roles.order and (evidence.is_in_order(roles.order) or evidence.has_times_of_day(roles.order))
+        latest = [Holdout("last", roles.group)] if by_date else []
+        for holdout in dict.fromkeys([*latest, Holdout("random", roles.group), Holdout("random")]):
+            yield from (holdout._replace(may_bag=True), holdout)
     yield Holdout("none")
 
 

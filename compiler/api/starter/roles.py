@@ -22,7 +22,7 @@ _LEAST_GAIN = 0.03
 """The share of the target's variance that the letters of new names must explain. Chance gives under 0.01."""
 _REPEATS = 3
 
-EXCLUDED = "excluded"
+EXCLUDED = "as you asked"
 AN_ID = "an id"
 _A_GROUP = "an id that repeats"
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from ...data.evidence import TableEvidence
 from ...data.source import DataSource
 from ...views.constructs import spell_value
-from .recipe import Recipe
+from .recipe import Recipe, around
 from .roles import Roles
 
 _MANY_UNITS = 10
@@ -22,6 +22,7 @@ _WEIGHTS = 12_000_000
 _UPDATES = 5_000_000_000
 """Weights × steps. Training that would take more is cut short."""
 _FEWEST_EPOCHS = 3
+_AMPLE_EPOCHS = 40
 _TOKENS = (5_000, 200_000)
 _LEAST_GAIN = 0.01
 
@@ -31,7 +32,6 @@ class TextRecipe:
     alone: bool
     """With no other inputs, the texts have a model and a schedule of their own."""
     training: Recipe
-    bagged: bool
     max_tokens: int
     min_count: int
     letters: bool
@@ -69,24 +69,24 @@ class TextRecipe:
     def ranges(self) -> list[str]:
         ranges = ["phrase = choice(1, 2, 3)", "fewest = choice(1, 2, 4)"]
         if self.alone:
-            return [*ranges, _around("rate", self.training.rate, 4), _around("damping", self.damping, 100)]
-        return [*ranges, _around("word_penalty", self.penalty, 30)]
+            return [*ranges, f"rate = {around(self.training.rate, 4)}", f"damping = {around(self.damping, 100)}"]
+        return [*ranges, f"word_penalty = {around(self.penalty, 30)}"]
 
 
-def text_recipe(source: DataSource, roles: Roles, table: Recipe, holdout: str) -> TextRecipe | None:
-    """`table` is the recipe that the other inputs would have without the texts, and `holdout` a Holdout's kind."""
+def text_recipe(source: DataSource, roles: Roles, table: Recipe, may_bag: bool) -> TextRecipe | None:
+    """`table` is the recipe that the other inputs would have without the texts."""
     if not (names := roles.inputs.get("text")):
         return None
     rows, units = source.rows, sum(it.units for it in roles.targets.values())
     row_bytes = sum(source.cells.column(name).text.str.len_bytes().sum() for name in names) / len(source.cells.table)
     # Letter groups take ten times as long as words, and long texts have words enough without them.
     letters = rows * row_bytes <= min(2_500_000 + 250 * rows, 15_000_000)
-    bagged = holdout == "random" and rows <= _MOST_BAGGED_ROWS and rows * row_bytes <= _MOST_BAGGED_BYTES
+    bagged = may_bag and rows <= _MOST_BAGGED_ROWS and rows * row_bytes <= _MOST_BAGGED_BYTES
     bagged = bagged and units * len(names) * _MEMBERS * 2 * min(_TOKENS) <= _WEIGHTS
     alone, members = len(roles.inputs) == 1, _MEMBERS if bagged else 1
-    weights_per_token = units * len(names) * (members if alone else table.members)
+    weights_per_token = units * len(names) * (members if alone else min(table.members, _MEMBERS))
     max_tokens = int(float(f"{min(max(_WEIGHTS / weights_per_token, min(_TOKENS)), max(_TOKENS)):.1g}"))
-    recipe = TextRecipe(alone, table, bagged, max_tokens, 2 if units > _MANY_UNITS or not alone else 1, letters)
+    recipe = TextRecipe(alone, table, max_tokens, 2 if units > _MANY_UNITS or not alone else 1, letters)
     if alone:
         return _by_itself(recipe, roles, rows, members, weights_per_token * max_tokens)
     return _beside_a_table(recipe, source, roles, weights_per_token)
@@ -102,14 +102,16 @@ def _by_itself(recipe: TextRecipe, roles: Roles, rows: int, members: int, weight
     terms = batch_size * max(1 if it.task == "classes" else it.units for it in targets)
     # Fewer epochs cost less accuracy than larger batches do.
     affordable = max(_FEWEST_EPOCHS, _UPDATES * batch_size // (weights * rows))
+    epochs = min(affordable, 30 if rows < 100 else 10 if rows < 200_000 else 4)
     training = replace(
         recipe.training,
         batch_size=batch_size,
         validation=10 if rows < 10_000 else 5,
-        epochs=min(affordable, 30 if rows < 100 else 10 if rows < 200_000 else 4),
+        epochs=epochs,
         rate=0.2 if numbers else 0.5 if many else 0.3,
-        keeps_best=not many,
+        patience=None if many else epochs,
         members=members,
+        bagged=members > 1,
     )
     return replace(recipe, training=training, damping=(4 if numbers else 0.004) / terms**2)
 
@@ -126,12 +128,12 @@ def _beside_a_table(recipe: TextRecipe, source: DataSource, roles: Roles, weight
     penalty = (ridge / 2 if numbers else ridge**2 / 200) / rows
     if worth and worth.gain < _LEAST_GAIN:
         recipe = replace(recipe, max_tokens=min(_TOKENS), letters=False)
-    batch_size, epochs, rate = table.batch_size, table.epochs, table.rate
     weights = weights_per_token * min(recipe.max_tokens, 10 * rows)
-    if weights * epochs * rows / batch_size > _UPDATES:
-        batch_size, epochs, rate = 2 * batch_size, max(4, epochs // 3), max(rate, 0.01)
-    return replace(recipe, training=replace(table, batch_size=batch_size, epochs=epochs, rate=rate), penalty=penalty)
-
-
-def _around(name: str, value: float, factor: float) -> str:
-    return f"{name} = log_uniform({spell_value(value / factor, 1)}, {spell_value(value * factor, 1)})"
+    training = replace(table, members=min(table.members, _MEMBERS))
+    if (affordable := _UPDATES * table.batch_size // (weights * rows)) < _AMPLE_EPOCHS:
+        # The weights' average would lag too far behind so few steps.
+        training = replace(training, batch_size=2 * table.batch_size, rate=0.01, averages_weights=False)
+        affordable *= 2
+    epochs = min(table.epochs, max(_FEWEST_EPOCHS, affordable))
+    patience = table.patience and min(table.patience, epochs)
+    return replace(recipe, training=replace(training, epochs=epochs, patience=patience), penalty=penalty)

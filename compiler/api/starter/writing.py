@@ -15,12 +15,11 @@ from ...plan import Reading
 from ...plan.facts import ColumnFacts
 from ...plan.names import ColumnFinder
 from ...views.constructs import spell_value
-from .recipe import Recipe, recipe_for
+from .recipe import SCALE_GAIN, Recipe, around, recipe_for
 from .roles import Roles
 from .text_recipe import TextRecipe, text_recipe
 
 _COMMENT_WIDTH = 96
-_WIDE = 300
 
 
 class Holdout(NamedTuple):
@@ -28,37 +27,38 @@ class Holdout(NamedTuple):
 
     kind: Literal["source", "last", "random", "none"]
     group: str | None = None
+    may_bag: bool = False
+    """Whether each member may have a fold of its own."""
+
+
+class _Setting(NamedTuple):
+    """A `let` value, and where `mlp tune` looks for a better one."""
+
+    value: object
+    range: str
 
 
 def spec_text(path: str | None, source: DataSource, reading: Reading, roles: Roles, holdout: Holdout) -> str:
     columns, rows = source.columns, source.rows
-    numbers = [columns[name] for name in roles.inputs.get("numbers", [])]
-    wide = "vectors" in roles.inputs or len(numbers) > _WIDE
-    predicts_numbers = any(guess.task == "numbers" for guess in roles.targets.values())
-    recipe = recipe_for(rows, len(numbers), wide, predicts_numbers)
-    if text := text_recipe(source, roles, recipe, holdout.kind):
+    recipe = recipe_for(columns, rows, roles, holdout.may_bag)
+    if text := text_recipe(source, roles, recipe, holdout.may_bag and holdout.kind == "random"):
         recipe = text.training
     origin = shorten(path.rpartition("/")[2], 60) if path else "a table that you pass as `data`"
     header = [
         *_comment(f"Predicts {_names(roles.targets)} from {plural(rows, 'row')} of {origin}."),
         *_comment("Remove any column that is not yet known when you predict: it would flatter the scores."),
     ]
-    lets = [
-        f"let width = {recipe.width}",
-        f"let drop = {recipe.dropout}",
-        f"let rate = {recipe.rate}",
-        f"let decay = {recipe.weight_decay}",
-    ]
-    if recipe.l1:
-        lets.append(f"let penalty = {spell_value(recipe.l1, 1)}")
-    if text:
-        lets = text.lets() if text.alone else [*lets, *text.lets()]
-    inputs = _inputs(columns, roles, recipe, lets, text)
+    lists: list[str] = []
+    inputs = _inputs(columns, roles, recipe, lists, text)
+    settings = {} if text and text.alone else _settings(recipe, "ramps" in inputs)
+    lets = [*(f"let {name} = {it.value}" for name, it in settings.items()), *(text.lets() if text else [])]
+    lets += [_layer(recipe), *lists] if settings else []
+    ranges = [*(f"{name} = {it.range}" for name, it in settings.items()), *(text.ranges() if text else [])]
     blocks = {
-        "data": _data(path, reading, roles, recipe, holdout, bagged=bool(text and text.bagged)),
+        "data": _data(path, reading, roles, recipe, holdout),
         "model": _model(columns, roles, recipe, inputs, text),
         "train": _train(recipe, text, validates=holdout.kind != "none"),
-        "tune": _tune(recipe, text),
+        "tune": [*_comment("Only `mlp tune` reads this block."), *ranges],
     }
     parts = [header, lets, *([f"{name} {{", *lines, "}"] for name, lines in blocks.items())]
     return "\n\n".join("\n".join(lines) for lines in parts) + "\n"
@@ -76,9 +76,7 @@ def _columns(names: Sequence[str]) -> str:
     return spell_column(names[0]) if len(names) == 1 else f"[{', '.join(map(spell_column, names))}]"
 
 
-def _data(
-    path: str | None, reading: Reading, roles: Roles, recipe: Recipe, holdout: Holdout, bagged: bool
-) -> list[str]:
+def _data(path: str | None, reading: Reading, roles: Roles, recipe: Recipe, holdout: Holdout) -> list[str]:
     lines = [f"source = {quote(path)}"] if path else []
     for name, value in msgspec.structs.asdict(reading).items():
         if value != getattr(Reading(), name):
@@ -88,15 +86,18 @@ def _data(
         lines.append(f"group = {spell_column(holdout.group)}")
     if roles.order and holdout.kind == "last":
         lines += _comment("Validate on the latest rows, as the model will meet later ones.")
-        return [*lines, f"order = {spell_column(roles.order)}", f"validation = last({recipe.validation}%)"]
+        latest = "folds" if recipe.bagged else f"last({recipe.validation}%)"
+        return [*lines, f"order = {spell_column(roles.order)}", f"validation = {latest}"]
     if holdout.kind == "source":
         return [*lines, *_comment("The source has validation rows of its own.")]
     if holdout.kind == "none":
         return [*lines, *_comment("There are too few rows to set any aside."), "validation = none"]
     if roles.order:
-        lines += _comment("To predict the future, write last(…) below, and:")
+        lines += _comment(f"To predict the future, {'' if recipe.bagged else 'write last(…) below, and '}add:")
         lines.append(f"# order = {shorten(spell_column(roles.order), 200)}")
-    return [*lines, "validation = folds" if bagged else f"validation = {recipe.validation}%"]
+    if recipe.bagged:
+        return [*lines, *_comment("Each member validates on its own share of the rows."), "validation = folds"]
+    return [*lines, f"validation = {recipe.validation}%"]
 
 
 def _setting(name: str, value: object) -> str:
@@ -115,14 +116,7 @@ def _model(
     ]
     lines += [f"input {name} = {chain}" for name, chain in inputs.items()]
     if table := [name for name in inputs if name != "words"]:
-        joined = f"concat({', '.join(table)})" if len(table) > 1 else table[0]
-        penalty = ", kernel_regularizer = l1(penalty)" if recipe.l1 else ""
-        stages = [f"dense(width, gelu{extra}) -> dropout(drop)" for extra in [penalty, *[""] * (recipe.depth - 1)]]
-        lines += [
-            "",
-            *(_comment("The l1 penalty lets the first layer ignore inputs that do not help.") if penalty else []),
-        ]
-        lines.append(f"hidden = {' -> '.join([joined, *stages])}")
+        lines += ["", *_hidden(table, recipe)]
     lines += _comment(text.explanation()) if text else []
     for name, guess in roles.targets.items():
         activation = {"classes": "softmax", "yes_no": "sigmoid", "numbers": None}[guess.task]
@@ -131,6 +125,25 @@ def _model(
         plain = f"hidden -> dense({guess.units}{f', {activation}' if activation else ''})"
         lines.append(f"output {spell_column(name)} = {text.output(guess.units, activation) if text else plain}")
     return lines
+
+
+def _hidden(inputs: list[str], recipe: Recipe) -> list[str]:
+    parts = [*inputs, *(["waves"] if "ramps" in inputs else [])]
+    stages = [f"concat({', '.join(parts)})" if len(parts) > 1 else parts[0]]
+    lines = ["waves = numbers -> periodic(stddev = 1)"] if "ramps" in inputs else []
+    if recipe.input_dropout:
+        stages.append("dropout(input_drop)")
+    if recipe.penalty:
+        lines += _comment("`scale` learns how much each input matters. The penalty turns off those that do not help.")
+        stages.append(f"scale({SCALE_GAIN}, l1(penalty))")
+    if recipe.noisy:
+        stages += ["dense(width, gelu, kernel_regularizer = l1(penalty / 70))", "dropout(drop)"]
+    return [*lines, f"hidden = {' -> '.join(stages)} -> repeat({'depth - 1' if recipe.noisy else 'depth'}, layer)"]
+
+
+def _layer(recipe: Recipe) -> str:
+    start = ", kernel_initializer = variance_scaling(0.3)" if recipe.penalty and not recipe.noisy else ""
+    return f"let layer = dense(width, gelu{start}) -> dropout(drop)"
 
 
 def _inputs(
@@ -152,7 +165,7 @@ def _inputs(
         lets.append(f"let measures = {_columns(names)}")
         names = ["measures"]
     add("numbers", names, f"{fill}robust_scale(smooth_clip = 3)")
-    add("ramps", names if recipe.bins else [], f"piecewise_linear({recipe.bins})")
+    add("ramps", names if recipe.bins else [], "piecewise_linear(bins)")
     add("categories", roles.inputs.get("categories", []), "one_hot")
     add("codes", roles.inputs.get("codes", []), f"ordinal(min_count = 3) -> embedding({recipe.embedding})")
     add("dates", roles.inputs.get("dates", []), "date_parts")
@@ -162,35 +175,34 @@ def _inputs(
     return inputs
 
 
-def _tune(recipe: Recipe, text: TextRecipe | None) -> list[str]:
-    opening = [*_comment("Only `mlp tune` reads this block."), *(text.ranges() if text else [])]
-    if text and text.alone:
-        return opening
-    penalty = f"penalty = log_uniform({spell_value(recipe.l1 / 10, 1)}, {spell_value(recipe.l1 * 10, 1)})"
-    return [
-        *opening,
-        f"width = choice({recipe.width // 2}, {recipe.width}, {recipe.width * 2})",
-        f"drop = uniform(0, {recipe.dropout * 1.4 + 0.1:.1g})",
-        f"rate = log_uniform({spell_value(recipe.rate / 5, 1)}, {spell_value(recipe.rate * 3, 1)})",
-        "decay = log_uniform(0.01, 1)",
-        *([penalty] if recipe.l1 else []),
-    ]
+def _settings(recipe: Recipe, has_ramps: bool) -> dict[str, _Setting]:
+    """Those that the best values differ most for, from one table to the next."""
+    width, bins = recipe.width, recipe.bins
+    settings = {
+        "width": _Setting(width, f"choice({width // 2}, {width}, {width * 2})"),
+        "depth": _Setting(recipe.depth, "choice(2, 3, 4)"),
+        "drop": _Setting(recipe.dropout, f"uniform(0, {recipe.dropout * 2 + 0.1:.1g})"),
+        "rate": _Setting(recipe.rate, around(recipe.rate, 4)),
+    }
+    if recipe.input_dropout:
+        settings["input_drop"] = _Setting(recipe.input_dropout, "uniform(0, 0.4)")
+    if recipe.penalty:
+        settings["penalty"] = _Setting(spell_value(recipe.penalty, 2), around(recipe.penalty, 10))
+    if has_ramps:
+        settings["bins"] = _Setting(bins, f"choice({bins // 4}, {bins}, {bins * 2})")
+    return settings
 
 
 def _train(recipe: Recipe, text: TextRecipe | None, validates: bool) -> list[str]:
-    stopping = [
-        *_comment("The run ends on the weights of its best epoch."),
-        f"patience = {recipe.epochs}",
-    ]
-    adamw = "adamw(cosine_decay(rate), weight_decay = decay, beta_2 = 0.95)"
-    return [
+    average = ", use_ema = true" if recipe.averages_weights else ""
+    adamw = f"adamw(cosine_decay(rate), weight_decay = {recipe.weight_decay}, beta_2 = 0.95{average})"
+    lines = [
         f"optimizer = {text.optimizer() if text and text.alone else adamw}",
         f"batch_size = {recipe.batch_size}",
         f"epochs = {recipe.epochs}",
-        *(stopping if validates and recipe.keeps_best else []),
-        *(
-            [*_comment("Several copies are trained and averaged."), f"members = {recipe.members}"]
-            if recipe.members > 1
-            else []
-        ),
     ]
+    if validates and recipe.patience:
+        lines += [*_comment("Training ends on the weights of its best epoch."), f"patience = {recipe.patience}"]
+    if recipe.members > 1:
+        lines += [*_comment("Several copies are trained and averaged."), f"members = {recipe.members}"]
+    return lines
