@@ -118,7 +118,7 @@ def test_added_epochs_that_diverge_are_dropped(finished, monkeypatch):
     shutil.copytree(finished.path, "run")
 
     def diverge(self, _):
-        raise self._training.diverged()
+        raise self._trainings[0].diverged()
 
     monkeypatch.setattr(execute.Execution, "_save", diverge)
     assert "keeps its finished model" in mlp("resume", "run", "--epochs", 3).stderr

@@ -119,10 +119,10 @@ def test_it_resumes_exactly_from_the_middle_of_an_epoch(table, little_memory, mo
     whole = mlpspec.compile("a.mlp").run()
     save, calls = execute.write_checkpoint, iter(range(100))
 
-    def stop_at_the_fourth(path, state, *rest):
-        save(path, state, *rest)
+    def stop_at_the_fourth(path, snapshots):
+        save(path, snapshots)
         if next(calls) == 3:
-            assert state.rows_done
+            assert snapshots[0].state.rows_done
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:

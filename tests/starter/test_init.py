@@ -48,7 +48,7 @@ def orders():
 def test_each_column_gets_its_role_and_the_spec_says_why(orders):
     text, plan = init(orders, "--target", "Left", "--exclude", "secret")
     assert read_columns(plan) == {"when", "weight", "cents", "town", "comment"}
-    assert (plan.data.group, plan.data.order, plan.data.validation.kind) == ("customer_id", "when", "last")
+    assert (plan.data.group, plan.data.order, plan.data.validation.kind) == ("customer_id", "when", "folds")
     for said in ("an id: Order ID, token", "a copy of the target: status", "every row: country", "not yet known"):
         assert said in text
     assert "note: left out, an id: `Order ID`, `token`. --include COLUMN keeps one" in text
@@ -211,7 +211,7 @@ def test_na_is_a_class_beside_codes_and_init_asks_where_it_could_be_either():
 @settings(max_examples=25)
 @given(
     st.integers(2, 45),
-    st.sampled_from(["y", "hidden", "width", "numbers", "rate", "measures", "a b"]),
+    st.sampled_from(["y", "hidden", "width", "numbers", "rate", "measures", "layer", "waves", "a b"]),
     st.sampled_from(
         [lambda it: it % 2, lambda it: it**2 / 7, lambda it: "rare" if it == 1 else ["a", "b", None][it % 3]]
     ),
@@ -225,7 +225,7 @@ def test_it_never_fails_on_its_own_spec(rows, target, value):
 def test_a_file_with_no_header():
     write("a.csv", "".join(f"{a},{b},{int(a > 0)}\n" for a, b in zip(NOISE, SIGNAL, strict=True)))
     text, plan = init("a.csv", "--target", "column_3")
-    assert ("header_row = none" in text, sum(plan.data.rows.values())) == (True, 600)
+    assert ("header_row = none" in text, plan.data.rows["train"]) == (True, 600)
     assert "no header" in mlp("init", "a.csv", "--target", "y").stderr
 
 

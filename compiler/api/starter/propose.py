@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -89,15 +90,17 @@ def propose_spec(data: Any, wishes: Wishes, folder: Path | None) -> Proposal:
     read_notes, source = source.cells.table.notes, open_source(reading)
     roles = assign_roles(source, {name: guess_task(source, name, wishes.task) for name in targets}, included, excluded)
 
-    def compile_with(holdout: Holdout) -> Compilation:
-        text = format_spec(Source("spec.mlp", spec_text(path, source, reading, roles, holdout)))
+    @cache
+    def compile_text(written: str) -> Compilation:
+        text = format_spec(Source("spec.mlp", written))
         compilation = compile_job(replace(job, source=Source("spec.mlp", text)), sources)
         allowed = _with_allowances(compilation)
         return (
             compilation if allowed == text else compile_job(replace(job, source=Source("spec.mlp", allowed)), sources)
         )
 
-    compilation = _first_sound(map(compile_with, _holdouts(source, roles)), source)
+    texts = (spec_text(path, source, reading, roles, holdout) for holdout in _holdouts(source, roles))
+    compilation = _first_sound(map(compile_text, texts), source)
     notes = [*read_notes, *guesses(source, roles, missing, compilation.checked_plan()), *compilation.row_notes]
     return Proposal(compilation.job.source.text, list(dict.fromkeys(notes)), compilation.diagnostics)
 
@@ -134,7 +137,7 @@ def _first_sound(compilations: Iterator[Compilation], source: DataSource) -> Com
         by_date = compilation.draft.data.order is not None
         if not errors and not (by_date and compilation.diagnostics):
             return compilation
-        if errors and isinstance(errors[0].place, FilePlace) and errors[0].code != "no-rows":
+        if errors and isinstance(errors[0].place, FilePlace) and errors[0].code not in ("no-rows", "cannot-bag"):
             raise MlpError(errors[:1])
     raise failure(errors[0].code, source.cells.table.files[0], errors[0].message, *errors[0].hints)
 

@@ -74,7 +74,7 @@ def around(value: float, factor: float) -> str:
 
 def _for_a_table(plain: Recipe, rows: int, roles: Roles) -> Recipe:
     numbers = len(roles.inputs.get("numbers", []))
-    bins = 0 if numbers > _MOST_EMBEDDED else max(4, min(12 if numbers > 20 else 32, rows // 20))
+    bins = 0 if numbers > _MOST_EMBEDDED else min(12 if numbers > 20 else 32, 4 * max(1, rows // 80))
     table = replace(plain, width=128, bins=bins, averages_weights=True)
     # The penalty acts as a prior, so it fades as the rows grow. Labels are noisier targets than numbers.
     prior = SCALE_GAIN / max(rows, 500)
