@@ -90,6 +90,23 @@ def test_copies_of_a_row_stay_in_one_part_also_in_folds():
     assert shared("copies = apart")
 
 
+def test_inputs_that_meet_several_targets_are_observations_and_not_copies():
+    random = np.random.default_rng(0)
+    x, y = np.repeat(random.normal(size=100), 40), random.integers(0, 2, 4_000)
+    parts = compiled(f'data {{ source = "{parquet(x=x, y=y)}" validation = 20% }} {MODEL}').dataset.parts
+    train, held = (parts[name].indices for name in ("train", "validation"))
+    # Keeping only the rows that agree in the target together made these shares foretell the opposite.
+    shares = {it: y[train][x[train] == it].mean() for it in x}
+    assert np.mean(np.square(y[held] - [shares[it] for it in x[held]])) < 0.27
+
+
+def test_a_copy_with_another_target_stays_with_the_rest():
+    x, y = np.repeat(np.random.default_rng(0).normal(size=200), 3), np.repeat(np.arange(200) % 2, 3)
+    y[:90:3] ^= 1
+    parts = compiled(f'data {{ source = "{parquet(x=x, y=y)}" validation = 20% }} {MODEL}').dataset.parts
+    assert not np.isin(x[parts["validation"].indices], x[parts["train"].indices]).any()
+
+
 def test_copies_that_a_chosen_split_parts_are_counted():
     x = np.random.default_rng(0).normal(size=100)
     path = parquet(x=[*x, *x[:7]], y=[*x[::-1], *x[::-1][:7]])

@@ -38,7 +38,7 @@ class Recipe:
     input_dropout: float = 0
     penalty: float = 0
     """On each input's learned scale, or 0 for no such scale."""
-    noisy: bool = False
+    penalizes_weights: bool = False
     """Whether the first layer's weights have a penalty too. If not, all weights start small instead."""
     bins: int = 0
     """Ramps for each number, or 0 for neither ramps nor waves."""
@@ -80,7 +80,7 @@ def _for_a_table(plain: Recipe, rows: int, roles: Roles) -> Recipe:
     prior = SCALE_GAIN / max(rows, 500)
     if any(guess.task == "numbers" for guess in roles.targets.values()):
         return replace(table, rate=0.006, depth=2, penalty=0.1 * prior)
-    return replace(table, rate=0.005, depth=3, dropout=0.1, penalty=0.9 * prior, noisy=True)
+    return replace(table, rate=0.005, depth=3, dropout=0.1, penalty=0.9 * prior, penalizes_weights=True)
 
 
 def _for_wide_rows(plain: Recipe, rows: int) -> Recipe:

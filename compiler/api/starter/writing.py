@@ -136,13 +136,14 @@ def _hidden(inputs: list[str], recipe: Recipe) -> list[str]:
     if recipe.penalty:
         lines += _comment("`scale` learns how much each input matters. The penalty turns off those that do not help.")
         stages.append(f"scale({SCALE_GAIN}, l1(penalty))")
-    if recipe.noisy:
+    if recipe.penalizes_weights:
         stages += ["dense(width, gelu, kernel_regularizer = l1(penalty / 70))", "dropout(drop)"]
-    return [*lines, f"hidden = {' -> '.join(stages)} -> repeat({'depth - 1' if recipe.noisy else 'depth'}, layer)"]
+    stages.append(f"repeat({'depth - 1' if recipe.penalizes_weights else 'depth'}, layer)")
+    return [*lines, f"hidden = {' -> '.join(stages)}"]
 
 
 def _layer(recipe: Recipe) -> str:
-    start = ", kernel_initializer = variance_scaling(0.3)" if recipe.penalty and not recipe.noisy else ""
+    start = ", kernel_initializer = variance_scaling(0.3)" if recipe.penalty and not recipe.penalizes_weights else ""
     return f"let layer = dense(width, gelu{start}) -> dropout(drop)"
 
 

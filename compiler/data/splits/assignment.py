@@ -33,7 +33,7 @@ def divide(keys: pl.DataFrame, plan: KeyPlan, file: str, notes: list[str]) -> Di
     )
     strata = by_chance = plan.strata(keys)
     if (copies := plan.copies(keys)) is not None:
-        by_chance = replace(strata, groups=copies)
+        by_chance = replace(strata, groups=copies.in_inputs)
 
     def take(part: str, split: Split, rows: Indices) -> tuple[Indices, Indices]:
         dealt: Strata = by_chance if split.kind == "random" else strata
@@ -54,7 +54,7 @@ def divide(keys: pl.DataFrame, plan: KeyPlan, file: str, notes: list[str]) -> Di
     remaining, validation = take("validation", wanted, remaining)
     parts, folds = {"train": remaining, "validation": validation, "test": test}, {}
     if copies is not None:
-        notes += _notes_on_copies(copies, parts)
+        notes += _notes_on_copies(copies.in_all, parts)
     if data.bagged:
         places = _member_folds(remaining, data, by_chance, request.seed, file)
         # In order, no member trains on the last fold.

@@ -1,8 +1,9 @@
 """The little that a split needs to know of each row. Streamed data holds only this for all its rows."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -17,7 +18,16 @@ from .division import Strata
 
 _CHANCE_FACTOR = 10
 _MOST_COPIED_SHARE = 0.1
+_MOST_DISAGREEING_SHARE = 0.2
 _MEASURED_VALUES = 50
+
+
+class Copies(NamedTuple):
+    """For each row, the first row that is like it."""
+
+    in_inputs: Array
+    """These stay together. If the target counted, a held-out row would have been trained on with only wrong answers."""
+    in_all: Array
 
 
 @dataclass(frozen=True)
@@ -61,39 +71,45 @@ class KeyPlan:
                 problem = "has no value, so `order` cannot place the row"
                 raise rows.cells.table.cell_error("missing-order", row, data.order, problem)
         if self.seeks_copies:
-            keys["content"] = content_hashes(rows, self.request)
+            inputs = [(name, it.type) for each in self.request.features.values() for it in each for name in it.columns]
+            targets = [(name, it.type) for it in self.request.targets for name in it.columns]
+            keys["inputs"] = _hashes(rows, dict.fromkeys(inputs))
+            keys["content"] = _hashes(rows, targets, keys["inputs"])
         return pl.DataFrame(keys)
 
     def strata(self, keys: pl.DataFrame) -> Strata:
         classes = _numbered(keys["class"], keys["position"]) if "class" in keys.columns else None
         return Strata(classes, _numbered(keys["group"], keys["position"]) if "group" in keys.columns else None)
 
-    def copies(self, keys: pl.DataFrame) -> Array | None:
-        """For each row, the first row with the same inputs and targets. None if no copies need to stay together.
-
-        A row that makes up much of a table is common by nature, and has no copies.
-        """
+    def copies(self, keys: pl.DataFrame) -> Copies | None:
+        """None if the rows have no copies, or are alike by nature."""
         if not self.seeks_copies:
             return None
-        contents = keys["content"]
-        ordered = np.sort(contents.to_numpy())
-        repeated = np.unique(ordered[1:][ordered[1:] == ordered[:-1]])
-        if not len(repeated) or self.alike_by_nature(int(np.count_nonzero(np.diff(ordered))) + 1):
+        different = keys["content"].n_unique()
+        if different == len(keys) or self.alike_by_nature(different):
             return None
-        rows = contents.is_in(pl.Series(repeated).implode()).arg_true().to_numpy()
-        _, first, kinds, sizes = np.unique(
-            contents.to_numpy()[rows], return_index=True, return_inverse=True, return_counts=True
-        )
-        copied = sizes[kinds] <= _MOST_COPIED_SHARE * len(keys)
-        firsts = np.arange(len(keys))
-        firsts[rows[copied]] = rows[first][kinds][copied]
-        return firsts if copied.any() else None
+        alike = keys.select("inputs", "content").with_row_index("row").filter(pl.col("inputs").is_duplicated())
+        answers = alike.group_by("inputs").agg(pl.col("content").n_unique())["content"]
+        # Copies seldom disagree. Where the same inputs often meet several targets, each row is an observation.
+        if (answers > 1).sum() > _MOST_DISAGREEING_SHARE * len(answers):
+            return None
+        # Nor are inputs that make up much of a table copied.
+        alike = alike.filter(pl.len().over("inputs") <= _MOST_COPIED_SHARE * len(keys))
+        copies = Copies(np.arange(len(keys)), np.arange(len(keys)))
+        for firsts, key in zip(copies, ("inputs", "content"), strict=True):
+            firsts[alike["row"].to_numpy()] = alike.select(pl.col("row").min().over(key))["row"].to_numpy()
+        return copies if len(alike) else None
 
 
 def content_hashes(rows: Rows, request: Request) -> pl.Series:
-    """Equal for rows with the same inputs and targets. They hold only within one process."""
-    hashes = np.zeros(len(rows), np.uint64)
-    for name, kind in request.typed_columns():
+    """Equal for rows with the same inputs and targets."""
+    return _hashes(rows, request.typed_columns())
+
+
+def _hashes(rows: Rows, columns: Iterable[tuple[str, ColumnType]], earlier: pl.Series | None = None) -> pl.Series:
+    """Of these columns, and of those that gave the `earlier` hashes. They hold only within one process."""
+    hashes = np.zeros(len(rows), np.uint64) if earlier is None else earlier.to_numpy().copy()
+    for name, kind in columns:
         if kind in ("vector", "tags"):
             column = _vector_hashes(rows.typed(name, kind).to_numpy())
         else:
