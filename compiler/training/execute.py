@@ -80,11 +80,6 @@ class Execution:
             raise failure("cannot-resume", self._folder.path, f"this run is already past epoch {epochs}", hint)
         if epochs <= epochs_before:
             return
-        if all(training.out_of_patience() for training in self._trainings):
-            message = f"this run stopped early, after epoch {done}, so more epochs would not be used"
-            raise failure(
-                "cannot-resume", self._folder.path, message, "raise that limit too, with --set train.patience=…"
-            )
         planned, added = (
             max(self._engine.learning_rates(np.linspace(first * steps, last * steps, 20).astype(int)))
             for first, last in ((0, epochs_before), (epochs_before, epochs))
@@ -92,6 +87,9 @@ class Execution:
         if added <= _SPENT_RATE * planned:
             message = f"the learning rate's schedule has decayed to nothing by epoch {epochs_before}"
             raise failure("cannot-resume", self._folder.path, message, "start a new run with more epochs")
+        if all(training.out_of_patience() for training in self._trainings):
+            message = f"this run stopped early, after epoch {done}, so more epochs would not be used"
+            raise failure("cannot-resume", self._folder.path, message, "raise `patience` with --set train.patience=…")
 
     def train(self, checkpoint: Path, stop: StopRequest) -> None:
         due = time.monotonic() + CHECKPOINT_SECONDS

@@ -6,7 +6,7 @@ from pathlib import PurePath
 
 from ..common.wording import figure, plural, shorten
 from ..language import catalogue
-from ..plan import Construct, Plan
+from ..plan import Plan
 from ..runs.run import StoredRun
 from ..runs.scoring.scores import score_name
 
@@ -33,6 +33,9 @@ def advice(run: StoredRun) -> list[str]:
             "Each validation row was predicted by one member, which never trained on it. "
             "The model averages all the members, and usually does a little better."
         )
+    arguments = (it for layer in run.plan.model.layers for it in layer.layer.arguments.items())
+    if any(value and name.endswith("_regularizer") for name, value in arguments):
+        said.append("The loss includes the penalties of the spec's regularizers, as it does in Keras.")
     if run.plan.train.patience is not None and not curve(run, monitor := run.plan.train.monitor):
         said.append(f"{shorten(monitor)} is undefined on these rows, so early stopping watched the loss.")
     if any(output.class_weights for output in run.plan.model.outputs):
@@ -81,13 +84,11 @@ def _has_risen(losses: list[float]) -> bool:
 def _about_the_curves(run: StoredRun) -> Iterator[str]:
     plan, epochs, best = run.plan, len(run.history), best_epoch(run)
     losses = curve(run, "val_loss")
-    scheduled = isinstance(plan.train.optimizer["learning_rate"], Construct)
     if (
         losses
         and epochs > 1
         and epochs == plan.train.epochs
         and losses[-1] == min(losses) < _STILL_FALLING * losses[-min(3, epochs)]
-        and not scheduled
     ):
         yield (
             "Validation loss was still falling at the last epoch. Raise `epochs` "

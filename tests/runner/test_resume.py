@@ -122,6 +122,7 @@ def test_added_epochs_equal_a_longer_run_also_after_moving(table):
     [
         ({"train.optimizer": "adam(cosine_decay(0.01))", "train.epochs": 2}, "decayed to nothing"),
         ({"train.optimizer": "adam(0.2)", "train.patience": 1}, "stopped early"),
+        ({"train.optimizer": "adam(cosine_decay(0.2))", "train.patience": 1}, "decayed to nothing"),
     ],
 )
 def test_epochs_that_could_change_nothing_are_refused(table, settings, words):

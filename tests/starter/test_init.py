@@ -222,6 +222,23 @@ def test_it_never_fails_on_its_own_spec(rows, target, value):
     init(table_of(**columns, day=days, **{target: [value(it) for it in range(rows)]}), "--target", target)
 
 
+def test_a_table_is_bagged_for_fewer_epochs_the_wider_it_is():
+    def train_plan(width):
+        numbers = np.random.default_rng(0).normal(size=(width + 1, 3_000))
+        plan = init(table_of(**{f"x{at}": it for at, it in enumerate(numbers)}), "--target", "x0")[1]
+        assert plan.data.bagged
+        return plan.train
+
+    narrow, wide = train_plan(3), train_plan(20)
+    assert narrow.members == wide.members == 8
+    assert narrow.epochs > 2 * wide.epochs
+
+
+def test_a_very_long_table_sets_one_part_aside():
+    x, y = np.random.default_rng(0).normal(size=(2, 100_000))
+    assert init(table_of(x=x, y=y), "--target", "y")[1].data.rows == {"train": 95_000, "validation": 5_000}
+
+
 def test_a_file_with_no_header():
     write("a.csv", "".join(f"{a},{b},{int(a > 0)}\n" for a, b in zip(NOISE, SIGNAL, strict=True)))
     text, plan = init("a.csv", "--target", "column_3")

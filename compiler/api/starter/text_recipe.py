@@ -52,7 +52,9 @@ class TextRecipe:
 
     def explanation(self) -> str:
         if self.alone:
-            return "Each term of the text has its own weight in the answer."
+            return (
+                "Each term of the text has its own weight in the answer. A higher `damping` holds back the rare ones."
+            )
         return "The words' weights add to the network's answer. A lower `word_penalty` gives them more say."
 
     def output(self, units: int, activation: str | None) -> str:
@@ -103,17 +105,19 @@ def _by_itself(recipe: TextRecipe, roles: Roles, rows: int, members: int, weight
     # Fewer epochs cost less accuracy than larger batches do.
     affordable = max(_FEWEST_EPOCHS, _UPDATES * batch_size // (weights * rows))
     epochs = min(affordable, 30 if rows < 100 else 10 if rows < 200_000 else 4)
+    # On few rows a rare term tells little, so its steps are damped more, and those of the common ones are longer.
+    caution = 2 if rows < 10_000 and not numbers else 1
     training = replace(
         recipe.training,
         batch_size=batch_size,
         validation=10 if rows < 10_000 else 5,
         epochs=epochs,
-        rate=0.2 if numbers else 0.5 if many else 0.3,
+        rate=caution * (0.2 if numbers else 0.5 if many else 0.3),
         patience=None if many else epochs,
         members=members,
         bagged=members > 1,
     )
-    return replace(recipe, training=training, damping=(4 if numbers else 0.004) / terms**2)
+    return replace(recipe, training=training, damping=caution**3 * (4 if numbers else 0.004) / terms**2)
 
 
 def _beside_a_table(recipe: TextRecipe, source: DataSource, roles: Roles, weights_per_token: int) -> TextRecipe:

@@ -130,12 +130,15 @@ def _model(
 def _hidden(inputs: list[str], recipe: Recipe) -> list[str]:
     parts = [*inputs, *(["waves"] if "ramps" in inputs else [])]
     stages = [f"concat({', '.join(parts)})" if len(parts) > 1 else parts[0]]
-    lines = ["waves = numbers -> periodic(stddev = 1)"] if "ramps" in inputs else []
+    lines = []
+    if "ramps" in inputs:
+        lines += _comment("Ramps and waves make a number's curves and steps easy to learn.")
+        lines.append("waves = numbers -> periodic(stddev = 1)")
     if recipe.input_dropout:
         stages.append("dropout(input_drop)")
     if recipe.penalty:
-        lines += _comment("`scale` learns how much each input matters. The penalty turns off those that do not help.")
-        stages.append(f"scale({SCALE_GAIN}, l1(penalty))")
+        lines += _comment("`scale` learns how much each input matters. The penalties turn off those that do not help.")
+        stages.append(f"scale(gain = {SCALE_GAIN}, scale_regularizer = l1(penalty))")
     if recipe.penalizes_weights:
         stages += ["dense(width, gelu, kernel_regularizer = l1(penalty / 70))", "dropout(drop)"]
     stages.append(f"repeat({'depth - 1' if recipe.penalizes_weights else 'depth'}, layer)")
@@ -203,7 +206,10 @@ def _train(recipe: Recipe, text: TextRecipe | None, validates: bool) -> list[str
         f"epochs = {recipe.epochs}",
     ]
     if validates and recipe.patience:
-        lines += [*_comment("Training ends on the weights of its best epoch."), f"patience = {recipe.patience}"]
+        lines += [
+            *_comment("After so many epochs with no gain, training stops. The best epoch's weights are kept."),
+            f"patience = {recipe.patience}",
+        ]
     if recipe.members > 1:
-        lines += [*_comment("Several copies are trained and averaged."), f"members = {recipe.members}"]
+        lines += [*_comment("So many networks, the members, are trained and averaged."), f"members = {recipe.members}"]
     return lines

@@ -111,7 +111,7 @@ class NumberReading(ColumnReading, frozen=True, tag="number"):
 
 
 def describe_words(words: tuple[str, ...]) -> list[str]:
-    return [f"beside {listing(f'`{shorten(word, 20)}`' for word in words)}"] if words else []
+    return [f"some cells say {listing(f'`{shorten(word, 20)}`' for word in words)}"] if words else []
 
 
 def decide_numbers(column: RawColumn, decimal: Mark | None) -> NumberReading:

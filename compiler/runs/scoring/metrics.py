@@ -123,7 +123,8 @@ def _r2(total: Array, *_: object) -> float:
     rows, sums, squares, errors, _origin = total
     variation = squares - sums**2 / rows
     scores = np.where(variation > 0, 1 - ratio(errors, variation), errors == 0)
-    return float(scores.mean()) if rows[0] > 1 else math.nan
+    # The mean itself scores 0, which rounding errors would print as -2e-16. Adding 0 removes the sign.
+    return round(float(scores.mean()), 12) + 0.0 if rows[0] > 1 else math.nan
 
 
 def _confusion(batch: Batch, likeliest: bool = False) -> Array:
