@@ -35,6 +35,10 @@ def validation_score(table, target, metric):
     return default_run(table, target).metrics["validation"][metric]
 
 
+def accuracy_on_test_part(source, target):
+    return default_run(source, target).metrics["test"]["accuracy"]
+
+
 def error_on_test_rows(data, name, target):
     metrics = default_run(data / f"{name}.train.csv", target).evaluate(data / f"{name}.test.csv").metrics
     return metrics["rmse"] if "rmse" in metrics else 1 - metrics["accuracy"]
@@ -61,10 +65,11 @@ def thresholds(data):
         yield f"{name}: accuracy", partial(on_mnist, data, name), lowest, inf
     yield "imdb: best validation accuracy", partial(on_imdb, data), 0.88, inf
     for table, target, metric, lowest in (
-        ("imdb_reviews.parquet", "label", "accuracy", 0.87),
+        ("imdb_reviews.parquet", "label", "accuracy", 0.9),
         ("flights.parquet", "arr_delay", "r2_score", 0.85),
     ):
         yield f"init on {table}: {metric}", partial(validation_score, data / table, target, metric), lowest, inf
+    yield "init on mnist: test accuracy", partial(accuracy_on_test_part, data / "mnist", "label"), 0.983, inf
     # What RealMLP reaches.
     for name, target, highest in (("credit_data", "Status", 0.213), ("diamonds", "price", 541)):
         yield f"init on {name}: error", partial(error_on_test_rows, data, name, target), 0, highest

@@ -268,9 +268,8 @@ def test_init_then_run_on_real_tables(table, rows, target, metric, at_least):
     """benchmarks/thresholds.py has the thresholds for the whole of the large tables."""
     text = mlp("init", real_sample(table, rows) if rows else REAL_DATA / table, "--target", target).stdout
     assert compiled(text).diagnostics == []
-    assert (
-        mlpspec.compile(text, set={"train.epochs": 10} if rows else {}).run().metrics["validation"][metric] >= at_least
-    )
+    run = mlpspec.compile(text, set={"train.epochs": 10 if rows else 30}).run()
+    assert run.metrics["validation"][metric] >= at_least
 
 
 @needs_real_data

@@ -95,7 +95,7 @@ def test_the_advice_follows_the_curves(penguins, losses, words):
     assert re.search(words.replace("(0.4000)", r"\(0.4000\)"), " ".join(advice(mlpspec.load("run"))))
 
 
-@pytest.mark.parametrize("optimizer", ["adam", "adam(cosine_decay(0.002))"])
+@pytest.mark.parametrize("optimizer", ["adam", "adam(exponential_decay(0.001, 100, 0.9))"])
 def test_a_fall_over_two_epochs_calls_for_more(optimizer):
     run = mlpspec.compile(SPECS / "digits.mlp", set={"train.epochs": 2, "train.optimizer": optimizer}).run()
     assert run.history[1]["val_loss"] < 0.9 * run.history[0]["val_loss"]

@@ -32,7 +32,7 @@ def guesses(source: DataSource, roles: Roles, missing: Sequence[str], plan: Plan
     if roles.number_codes:
         yield (
             f"read as categories too, since the numbers act as names: {_names(roles.number_codes)}. "
-            "If one is an id and you will predict for new ones, pass --exclude COLUMN and write `group = COLUMN` in data"
+            "If one is an id and you will predict for new ones, pass --exclude COLUMN and write `group = COLUMN`"
         )
     if roles.names_as_text:
         yield f"read as text, since the letters tell of the target: {_names(roles.names_as_text)}"

@@ -52,9 +52,7 @@ class TextRecipe:
 
     def explanation(self) -> str:
         if self.alone:
-            return (
-                "Each term of the text has its own weight in the answer. A higher `damping` holds back the rare ones."
-            )
+            return "Each term has its own weight in the answer. A higher `damping` holds back the rare terms."
         return "The words' weights add to the network's answer. A lower `word_penalty` gives them more say."
 
     def output(self, units: int, activation: str | None) -> str:

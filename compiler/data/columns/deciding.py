@@ -17,6 +17,7 @@ from .tokens import TextReading, tokenize
 
 AnyReading = NumberReading | DateReading | CategoryReading | TextReading | VectorReading | TagReading
 
+_LONGEST_DATE = 80
 _FEW_VALUES = 12
 _DIGIT = re.compile(r"\d")
 _LETTERED = re.compile(r"[A-Za-z]\d[\d.]*")
@@ -139,6 +140,8 @@ class Decisions:
         if not len(text) or words > min(MOST_WORDS, text.n_unique()):
             return False
         date_format = self._settings.date_format
+        if not date_format and (text.str.len_chars() > _LONGEST_DATE).sum() > len(text) / 2:
+            return False
         if not date_format and text.str.contains(r"\d{4}|\d\d?\D.*\d\d|^[a-z]{3}-\d\d$").sum() < 0.8 * len(text):
             return False
         # Seasons such as 2011-12 and 2012-13 are not months.
