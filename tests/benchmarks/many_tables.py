@@ -46,7 +46,7 @@ def try_table(package, name, target, folder, trains):
     with warnings.catch_warnings(record=True) as notes:
         warnings.simplefilter("always")
         text = mlpspec.init(path, target)
-    compiled = mlpspec.compile(text, set={"train.epochs": 2, "train.members": 1})
+    compiled = mlpspec.compile(text, set={"train.epochs": 2})
     output, kinds = compiled.plan.model.outputs[0], {}
     for feature in (it for declared in compiled.plan.model.inputs for it in declared.features):
         kinds.setdefault(feature.type, {}).update(dict.fromkeys(feature.columns))

@@ -47,7 +47,7 @@ def init_specs(data, earlier, rounds, scratches):
         yield [name, *cells, verdict(theirs[1] / ours[1] >= OVER_EARLIER)]
 
 
-def runs_at_once(data, scratch):
+def runs_at_once(data, earlier, scratch):
     """The slowest of the runs counts. The epochs are judged too, since a process's start would hide a stall in them."""
     yield [
         "Spec",
@@ -56,7 +56,7 @@ def runs_at_once(data, scratch):
     ]
     jobs = {
         "mnist_deep": [SPECS / "mnist_deep.mlp", "--data", data / "mnist", "--set", "train.epochs=8"],
-        "diamonds": [init_spec(MLP, "diamonds", data, scratch)],
+        "diamonds": [init_spec(earlier, "diamonds", data, scratch)],
     }
     for name, arguments in jobs.items():
         first, *others = (scratch / f"{name}_{number}" for number in range(AT_ONCE + 1))

@@ -40,8 +40,8 @@ def main():
     parser.add_argument("--rounds", type=int, default=2, help="the turns that each side takes, in epochs and init")
     parser.add_argument("--earlier", type=Path, metavar="PYTHON", help="the Python of an environment with 0.1.0")
     given = parser.parse_args()
-    if "init" in given.only and not given.earlier:
-        parser.error("the init section needs --earlier: give it, or choose other sections with --only")
+    if {"init", "crowding"} & set(given.only) and not given.earlier:
+        parser.error("init and crowding need --earlier: give it, or choose other sections with --only")
     earlier = given.earlier and [given.earlier.absolute(), *MLP[1:]]
     data, peers, folders = given.data.absolute(), given.peers.absolute(), scratches()
     if "epochs" in given.only:
@@ -52,7 +52,7 @@ def main():
         show(training.whole_processes(given.workloads, data, folders))
         show(training.start_up(next(folders)))
     if "crowding" in given.only:
-        show(releases.runs_at_once(data, next(folders)))
+        show(releases.runs_at_once(data, earlier, next(folders)))
     if "commands" in given.only:
         show(commands.commands(data, scratch := next(folders)))
         show(commands.large_predictions(data, peers, scratch))
